@@ -1,0 +1,1 @@
+//! Verified Riccati and Lyapunov solvers, LQR, DMDc and drone dynamics.

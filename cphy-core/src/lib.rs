@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+
+mod airspace;
+mod error;
+mod file;
+mod forecast;
+mod geodesy;
+pub mod scores;
+mod sensing;
+mod time;
+mod trajectory;
+mod zone;
+
+pub use airspace::BoundingBox;
+pub use error::{Error, StageError};
+pub use file::write_atomically;
+pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, wrap_angle};
+pub use nalgebra;
+pub use time::Timestamp;
+pub use trajectory::{Sample, Trajectory};
+#[allow(unused_imports)]
+pub use {forecast::*, sensing::*, zone::*};
+
+/// East, north and up in a [`LocalFrame`]: metres for a position, metres a second for a velocity.
+pub type Enu = nalgebra::Vector3<f64>;

@@ -1,0 +1,91 @@
+use serde::Serialize;
+
+use crate::Error;
+
+const BINS: usize = 10;
+
+/// How well stated probabilities match what happened, in ten bins of equal width.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Reliability {
+    /// The bins that hold a case, in order of probability.
+    pub bins: Vec<ReliabilityBin>,
+    /// Expected calibration error: the mean over cases of their bin's |probability − frequency|.
+    pub calibration_error: f64,
+}
+
+/// The cases within one tenth of the probability scale.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct ReliabilityBin {
+    /// How many there are.
+    pub cases: usize,
+    /// Their mean stated probability.
+    pub probability: f64,
+    /// The share that came true.
+    pub frequency: f64,
+}
+
+impl Reliability {
+    /// Scores `(stated probability, came true)` pairs.
+    ///
+    /// # Errors
+    /// [`Error::Empty`] without pairs, and [`Error::OutOfRange`] for a probability outside 0 to 1.
+    pub fn new(pairs: impl IntoIterator<Item = (f64, bool)>) -> Result<Self, Error> {
+        let mut bins = vec![ReliabilityBin::default(); BINS];
+        for (stated, came_true) in pairs {
+            Error::check("a probability", stated, (0.0..=1.0).contains(&stated), "from 0 to 1")?;
+            let bin = &mut bins[((stated * BINS as f64) as usize).min(BINS - 1)];
+            bin.cases += 1;
+            bin.probability += (stated - bin.probability) / bin.cases as f64;
+            bin.frequency += (f64::from(came_true) - bin.frequency) / bin.cases as f64;
+        }
+        bins.retain(|bin| bin.cases > 0);
+        let cases: usize = bins.iter().map(|bin| bin.cases).sum();
+        if cases == 0 {
+            return Err(Error::Empty { what: "probabilities" });
+        }
+        let miss =
+            |bin: &ReliabilityBin| bin.cases as f64 * (bin.probability - bin.frequency).abs();
+        Ok(Self { calibration_error: bins.iter().map(miss).sum::<f64>() / cases as f64, bins })
+    }
+}
+
+/// The area under the ROC curve: the chance that a positive outscores a negative, ties being half.
+///
+/// # Errors
+/// [`Error::Empty`] if either side has no score, and [`Error::OutOfRange`] for one not finite.
+pub fn auroc(positives: &[f64], negatives: &[f64]) -> Result<f64, Error> {
+    if positives.is_empty() || negatives.is_empty() {
+        return Err(Error::Empty { what: "scores on one side" });
+    }
+    for &score in positives.iter().chain(negatives) {
+        Error::check_finite("a score", score)?;
+    }
+    let mut sorted = negatives.to_vec();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let half_wins = |&score: &f64| {
+        sorted.partition_point(|&other| other < score)
+            + sorted.partition_point(|&other| other <= score)
+    };
+    let total: usize = positives.iter().map(half_wins).sum();
+    Ok(total as f64 / (2.0 * positives.len() as f64 * negatives.len() as f64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auroc_counts_ordered_pairs_and_half_of_ties() {
+        assert_eq!(auroc(&[0.35, 0.8], &[0.1, 0.4]), Ok(0.75));
+        assert_eq!(auroc(&[1.0], &[1.0, 1.0]), Ok(0.5));
+        assert!(auroc(&[f64::NAN], &[1.0]).is_err());
+    }
+
+    #[test]
+    fn calibration_error_weights_bins_by_their_cases() {
+        let pairs = [(1.0, true), (0.9, false), (0.95, true), (0.25, false)];
+        let expected = 0.75 * (0.95 - 2.0 / 3.0) + 0.25 * 0.25;
+        let error = Reliability::new(pairs).unwrap().calibration_error;
+        approx::assert_abs_diff_eq!(error, expected, epsilon = 1e-12);
+    }
+}

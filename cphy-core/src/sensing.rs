@@ -1,0 +1,1 @@
+//! Sensor reports and track estimates.

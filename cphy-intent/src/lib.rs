@@ -1,0 +1,1 @@
+//! Drone intent, novelty and future airspace from a track.

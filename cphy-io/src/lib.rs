@@ -1,0 +1,1 @@
+//! Readers for drone flight logs and geo-zones.

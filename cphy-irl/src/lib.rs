@@ -1,0 +1,1 @@
+//! Inference of a linear-quadratic controller's reward from its behaviour.

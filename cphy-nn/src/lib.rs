@@ -1,0 +1,1 @@
+//! Fused layers, a training loop and model files for the cphy networks.

@@ -1,0 +1,1 @@
+//! Kalman filters, smoothers and a multi-sensor, multi-target tracker.

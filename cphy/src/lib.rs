@@ -1,0 +1,1 @@
+//! Tells what a drone is doing and where it will be.
