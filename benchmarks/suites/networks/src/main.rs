@@ -1,0 +1,2 @@
+//! Times the intent network for `peers.py`.
+fn main() {}
