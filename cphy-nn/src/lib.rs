@@ -1,1 +1,20 @@
-//! Fused layers, a training loop and model files for the cphy networks.
+#![doc = include_str!("../README.md")]
+
+mod error;
+mod kernels;
+mod layers;
+mod model_file;
+mod pass;
+mod training;
+mod weights;
+
+pub use burn;
+pub use error::Error;
+pub use kernels::{Activation, Cell};
+pub use layers::{AttentionPool, Conv1d, Dense, Directions, Init, Recurrent};
+pub use model_file::ModelFile;
+pub use pass::Pass;
+pub use training::{
+    Examples, Observer, Progress, StopReason, TrainSettings, Trained, Trainer, train,
+};
+pub use weights::Weights;

@@ -1,0 +1,33 @@
+//! The fused layers, forward and backward, at the sizes of the intent network.
+
+use cphy_nn::burn::module::Module;
+use cphy_nn::burn::tensor::{Device, Tensor};
+use cphy_nn::{Activation, Cell, Conv1d, Directions, Init, Recurrent};
+use criterion::Criterion;
+
+fn time<M: Module>(
+    c: &mut Criterion,
+    name: &str,
+    layer: M,
+    forward: fn(&M, Tensor<3>) -> Tensor<3>,
+) {
+    for batch in [1, 128] {
+        let x = Tensor::<3>::full([batch, 16, 32], 0.1, &Device::flex());
+        c.bench_function(&format!("{name}/forward/{batch}"), |b| {
+            b.iter(|| forward(&layer, x.clone()));
+        });
+        let tracked = layer.clone().train();
+        c.bench_function(&format!("{name}/backward/{batch}"), |b| {
+            b.iter(|| forward(&tracked, x.clone().autodiff().require_grad()).sum().backward());
+        });
+    }
+}
+
+fn main() {
+    let mut c = Criterion::default().configure_from_args();
+    let init = &mut Init::new(0, &Device::flex());
+    let lstm = Recurrent::new(Cell::Lstm, [32, 20], Directions::Both, init);
+    time(&mut c, "lstm", lstm, Recurrent::forward);
+    time(&mut c, "conv", Conv1d::new([32, 32], 12, 2, Activation::Swish, init), Conv1d::forward);
+    c.final_summary();
+}

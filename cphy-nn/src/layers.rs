@@ -1,0 +1,44 @@
+//! The layers, as burn modules. Each runs a fused kernel on the CPU, and the same function
+//! composed from burn's own operations on any other device.
+
+mod attention;
+mod convolution;
+mod recurrent;
+#[cfg(test)]
+mod tests;
+
+use burn::module::Param;
+use burn::tensor::{Device, Tensor, TensorData};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+pub use attention::AttentionPool;
+pub use convolution::{Conv1d, Dense};
+pub use recurrent::{Directions, Recurrent};
+
+/// The source of a model's first weights. It has its own generator, because burn's is shared by
+/// the whole process.
+#[derive(Debug)]
+pub struct Init {
+    device: Device,
+    random: Xoshiro256PlusPlus,
+}
+
+impl Init {
+    /// Draws from `seed`, for a model on `device`.
+    pub fn new(seed: u64, device: &Device) -> Self {
+        Self { device: device.clone(), random: Xoshiro256PlusPlus::seed_from_u64(seed) }
+    }
+
+    /// Glorot's uniform weights for a map from `inputs` to `outputs` values.
+    fn glorot(&mut self, shape: [usize; 3], inputs: usize, outputs: usize) -> Param<Tensor<3>> {
+        let limit = (6.0 / (inputs + outputs) as f32).sqrt();
+        let draws = (0..shape.iter().product()).map(|_| self.random.random_range(-limit..limit));
+        let values = draws.collect();
+        self.parameter(shape, values)
+    }
+
+    fn parameter(&self, shape: [usize; 3], values: Vec<f32>) -> Param<Tensor<3>> {
+        Param::from_tensor(Tensor::from_data(TensorData::new(values, shape), &self.device))
+    }
+}

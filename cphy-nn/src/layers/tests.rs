@@ -1,0 +1,109 @@
+//! Each kernel's values and gradients against burn's own operations and their automatic
+//! gradients, at every instruction set that this processor has.
+
+use burn::module::Module;
+use burn::tensor::{Device, Tensor};
+use fearless_simd::{Level, Simd};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::kernels::{Activation, Cell};
+use crate::weights::{for_each_parameter, map_parameters};
+
+fn levels() -> Vec<Level> {
+    let mut levels = vec![Level::new(), Level::baseline()];
+    #[cfg(target_arch = "x86_64")]
+    levels.extend(Level::new().as_avx2().map(Simd::level));
+    levels
+}
+
+fn init() -> Init {
+    Init::new(7, &Device::flex().autodiff())
+}
+
+fn noise(shape: [usize; 3]) -> Tensor<3> {
+    init().glorot(shape, 3, 3).val().detach()
+}
+
+/// The output, then the gradients of a random projection of it: the input's and each parameter's.
+fn results<M: Module>(
+    layer: &M,
+    shape: [usize; 3],
+    forward: impl Fn(&M, Tensor<3>) -> Tensor<3>,
+) -> Vec<Vec<f32>> {
+    // Biases start at round values, which would hide a misplaced one.
+    let layer = map_parameters(layer.clone(), |_, flat| {
+        flat.clone() + noise([1, 1, flat.dims()[0]]).flatten(0, 2).inner() * 0.1
+    });
+    let x = noise(shape).require_grad();
+    let output = forward(&layer, x.clone());
+    let gradients = (output.clone() * noise(output.dims())).sum().backward();
+    let mut results = vec![output.flatten(0, 2), x.grad(&gradients).unwrap().flatten(0, 2)];
+    for_each_parameter(&layer, Some(&gradients), |found| results.extend(found.gradient));
+    results.into_iter().map(|flat: Tensor<1>| flat.try_into_vec_as().unwrap()).collect()
+}
+
+fn assert_close(found: &[Vec<f32>], expected: &[Vec<f32>]) {
+    assert_eq!((found.len(), expected.len()), (4, 4));
+    for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert_eq!(found.len(), expected.len());
+        let scale = expected.iter().fold(1.0, |largest, value| value.abs().max(largest));
+        for (found, expected) in found.iter().zip(expected) {
+            assert!((found - expected).abs() < 2e-5 * scale, "result {index}: {found} {expected}");
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        ..Default::default()
+    })]
+
+    #[test]
+    fn convolutions_match(
+        shape in [1..20_usize, 1..14, 1..20],
+        outputs in prop_oneof![1..100_usize, Just(32)],
+        (kernel, stride) in prop_oneof![(1..13_usize, 1..4_usize), Just((1, 1))],
+        activation in prop::sample::select(
+            &[Activation::Linear, Activation::Relu, Activation::Swish, Activation::Tanh]
+        ),
+    ) {
+        let layer = Conv1d::new([shape[2], outputs], kernel, stride, activation, &mut init());
+        let expected = results(&layer, shape, Conv1d::composed);
+        for level in levels() {
+            assert_close(&results(&layer, shape, |l, x| l.fused(level, &x).unwrap()), &expected);
+        }
+    }
+
+    #[test]
+    fn recurrent_layers_match(
+        shape in [1..20_usize, 1..7, 1..35],
+        units in 1..37_usize,
+        cell in prop::sample::select(&[Cell::Lstm, Cell::Gru]),
+        directions in prop::sample::select(&[Directions::Forward, Directions::Both]),
+    ) {
+        let layer = Recurrent::new(cell, [shape[2], units], directions, &mut init());
+        let expected = results(&layer, shape, Recurrent::composed);
+        for level in levels() {
+            assert_close(&results(&layer, shape, |l, x| l.fused(level, &x).unwrap()), &expected);
+        }
+    }
+
+    #[test]
+    fn attention_matches(shape in [1..9_usize, 1..17, 1..45]) {
+        let layer = AttentionPool::new(shape[2], &mut init());
+        let expected = results(&layer, shape, AttentionPool::all_composed);
+        assert_close(&results(&layer, shape, AttentionPool::forward), &expected);
+    }
+}
+
+#[test]
+fn a_strided_view_gives_the_same_result_without_gradients() {
+    let layer = Recurrent::new(Cell::Lstm, [5, 3], Directions::Both, &mut init()).valid();
+    let view = noise([4, 5, 9]).inner().swap_dims(1, 2).narrow(0, 1, 2);
+    let difference = layer.forward(view.clone()) - layer.composed(view);
+    assert!(difference.abs().max().into_scalar::<f32>() < 1e-5);
+}

@@ -1,0 +1,4 @@
+//! The training loop and the model file, as a user meets them.
+
+mod model_file;
+mod training;
