@@ -1,84 +1,58 @@
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use crate::Enu;
+use crate::{BoundingBox, Enu, History, Intent, StageError};
 
-/// A box whose edges run east, north and up, in metres. Its minimum never exceeds its maximum.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Corners")]
-pub struct BoundingBox {
-    min: Enu,
-    max: Enu,
+/// Where a drone will be in the near future.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Airspace {
+    /// One box for each horizon, the nearest first.
+    pub boxes: Vec<BoxForecast>,
+    /// The ways that it may go, whose probabilities sum to 1. Empty if the predictor has none.
+    pub paths: Vec<PossiblePath>,
 }
 
-#[derive(Deserialize)]
-struct Corners {
-    min: Enu,
-    max: Enu,
+/// The box around a drone's whole path from now to a horizon.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct BoxForecast {
+    /// Seconds from now.
+    pub horizon_s: f64,
+    /// The best estimate.
+    #[serde(flatten)]
+    pub best: BoundingBox,
+    /// A larger box that holds the whole path with probability `coverage`.
+    pub bound: BoundingBox,
+    /// How often `bound` is meant to hold, such as 0.9.
+    pub coverage: f64,
 }
 
-impl From<Corners> for BoundingBox {
-    fn from(corners: Corners) -> Self {
-        Self::between(corners.min, corners.max)
-    }
+/// One way that a drone may go.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct PossiblePath {
+    /// The probability that it goes this way.
+    pub probability: f64,
+    /// Its course from the present position on, in order of horizon.
+    pub points: Vec<PathPoint>,
 }
 
-impl BoundingBox {
-    /// The box with two opposite corners, given in any order.
-    pub fn between(a: Enu, b: Enu) -> Self {
-        Self { min: a.inf(&b), max: a.sup(&b) }
-    }
-
-    /// The smallest box that holds all of `points`, or `None` if there are none.
-    pub fn around(points: impl IntoIterator<Item = Enu>) -> Option<Self> {
-        let mut points = points.into_iter();
-        let first = points.next()?;
-        Some(points.fold(Self::between(first, first), Self::including))
-    }
-
-    /// The smallest box that holds this one and `point`.
-    #[must_use]
-    pub fn including(self, point: Enu) -> Self {
-        Self { min: self.min.inf(&point), max: self.max.sup(&point) }
-    }
-
-    /// The west, south, bottom corner.
-    pub fn min(&self) -> Enu {
-        self.min
-    }
-
-    /// The east, north, top corner.
-    pub fn max(&self) -> Enu {
-        self.max
-    }
-
-    /// The lengths of the edges.
-    pub fn size(&self) -> Enu {
-        self.max - self.min
-    }
-
-    /// Whether `point` is inside or on the surface.
-    pub fn contains(&self, point: Enu) -> bool {
-        self.min <= point && point <= self.max
-    }
-
-    /// Whether all of `other` is inside or on the surface.
-    pub fn encloses(&self, other: &Self) -> bool {
-        self.contains(other.min) && self.contains(other.max)
-    }
+/// A point of a [`PossiblePath`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct PathPoint {
+    /// Seconds from now.
+    pub horizon_s: f64,
+    /// The expected position if the drone goes this way.
+    pub position: Enu,
+    /// The standard deviation about it along any horizontal axis, in metres.
+    pub horizontal_sigma_m: f64,
+    /// The standard deviation of the height, in metres.
+    pub vertical_sigma_m: f64,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_box_holds_its_points_and_nothing_beyond_any_face() {
-        let points = [Enu::new(1.0, 5.0, 0.0), Enu::new(3.0, -1.0, 2.0)];
-        let bounds = BoundingBox::around(points).unwrap();
-        assert_eq!(bounds.min(), Enu::new(1.0, -1.0, 0.0));
-        assert_eq!(bounds.size(), Enu::new(2.0, 6.0, 2.0));
-        assert!(points.iter().all(|&point| bounds.contains(point)));
-        assert!(!bounds.contains(Enu::new(2.0, 0.0, 2.1)));
-        assert!(!bounds.contains(Enu::new(2.0, f64::NAN, 1.0)));
-    }
+/// The stage that tells where drones will be.
+pub trait AirspacePredictor: Send + Sync {
+    /// The airspace of each track, in order, given its intent; `None` for one that is too short.
+    /// "Now" is the last of a track's [`recent`](History::recent) seconds.
+    ///
+    /// # Errors
+    /// The implementation's own.
+    fn predict(&self, tracks: &[(&History, &Intent)]) -> Result<Vec<Option<Airspace>>, StageError>;
 }

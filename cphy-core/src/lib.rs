@@ -1,20 +1,26 @@
 #![doc = include_str!("../README.md")]
 
 mod airspace;
+mod bounding_box;
 mod error;
 mod file;
 mod forecast;
 mod geodesy;
+mod history;
+mod intent;
 pub mod scores;
 mod sensing;
 mod time;
 mod trajectory;
 mod zone;
 
-pub use airspace::BoundingBox;
+pub use airspace::{Airspace, AirspacePredictor, BoxForecast, PathPoint, PossiblePath};
+pub use bounding_box::BoundingBox;
 pub use error::{Error, StageError};
 pub use file::write_atomically;
 pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, wrap_angle};
+pub use history::History;
+pub use intent::{Intent, IntentClassifier};
 pub use nalgebra;
 pub use time::Timestamp;
 pub use trajectory::{Sample, Trajectory};
