@@ -1,0 +1,138 @@
+//! The default model's features. Lengths are divided by the track's own size or speed and given
+//! once as a logarithm, so a pattern looks alike at any scale.
+
+use cphy_core::{Enu, History, Sample};
+
+use super::polyline::{evenly_spaced, thinned};
+use super::shape::{self, Shape};
+use super::{Features, Frame, Layout, precedent};
+
+/// The latest motion is the mean velocity between each two of these times.
+const LAGS_S: [usize; 14] = [0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 46, 64];
+/// The stretch whose shape is described beside the whole path's.
+const LATE_SECONDS: usize = 90;
+const LAST_CORNERS: usize = 5;
+const OUTLINE_STEPS: usize = 20;
+
+pub(super) const LAYOUT: Layout = Layout {
+    steps: OUTLINE_STEPS,
+    channels: 4,
+    summary: 8
+        + 3 * (LAGS_S.len() - 1)
+        + 2 * shape::FIGURES
+        + 3 * (LAST_CORNERS + 1)
+        + precedent::FIGURES,
+};
+
+pub(super) fn read(track: &History) -> Features {
+    let (recent, age_s) = (track.recent(), track.age_s());
+    let motion = Motion::of(&recent[recent.len().saturating_sub(LAGS_S[LAGS_S.len() - 1] + 1)..]);
+    let origin = recent[recent.len() - 1];
+    let outline = track.outline().iter().rev().map(|point| point.position);
+    let clear_m = 2.0 + 3.0 * motion.jitter_m[0] + 0.5 * motion.speed_m_s;
+    let frame = Frame {
+        origin,
+        ahead: Frame::heading(recent.iter().rev().copied().chain(outline), origin, clear_m),
+        horizontal_m: 30.0 * motion.speed_m_s,
+        vertical_m: 20.0 * motion.climb_m_s,
+    };
+    let local = |point: Sample| Sample::new(point.time_s, frame.local(point.position));
+    let whole = track.outline().iter().copied().chain(thinned(recent, age_s));
+    let whole: Vec<Sample> = whole.map(local).collect();
+    let late = thinned(&recent[recent.len().saturating_sub(LATE_SECONDS)..], age_s);
+    let late: Vec<Sample> = late.map(local).collect();
+    let shape = Shape::of(&whole);
+
+    let mut summary = Vec::with_capacity(LAYOUT.summary);
+    summary.extend([age_s, motion.seconds.len() as f64].map(f64::ln));
+    motion.describe(&frame, &mut summary);
+    shape.describe(&mut summary);
+    Shape::of(&late).describe(&mut summary);
+    describe_corners(&shape, frame.horizontal_m, &mut summary);
+    precedent::describe(&whole, frame.horizontal_m, &mut summary);
+    let summary = summary.into_iter().map(|figure| figure as f32).collect();
+    Features { sequence: outline_steps(&whole, shape.size_m), summary, frame }
+}
+
+/// The last minute of a track.
+struct Motion<'a> {
+    seconds: &'a [Enu],
+    /// The typical speed, plus a floor that keeps a hovering track's noise small.
+    speed_m_s: f64,
+    climb_m_s: f64,
+    /// The roughness from second to second, horizontal and vertical.
+    jitter_m: [f64; 2],
+}
+
+impl<'a> Motion<'a> {
+    fn of(seconds: &'a [Enu]) -> Self {
+        let typical = |differences: &mut dyn ExactSizeIterator<Item = Enu>| {
+            let count = differences.len() as f64;
+            let sum =
+                differences.fold([0.0; 2], |sum, d| [sum[0] + d.xy().norm(), sum[1] + d.z.abs()]);
+            sum.map(|total| total / count)
+        };
+        let velocities = || seconds.windows(5).map(|near| (near[4] - near[0]) / 4.0);
+        let [speed, climb] = typical(&mut velocities());
+        let [late_speed, late_climb] = typical(&mut velocities().rev().take(3));
+        // The third difference is blind to steady turns.
+        let wobble = |near: &[Enu]| (near[3] - near[0] + 3.0 * (near[1] - near[2])) / 4.5;
+        let speed_m_s = 1.0 + (speed + late_speed) / 2.0;
+        let climb_m_s = 0.3 + (climb + late_climb) / 2.0 + 0.02 * speed_m_s;
+        Self {
+            seconds,
+            speed_m_s,
+            climb_m_s,
+            jitter_m: typical(&mut seconds.windows(4).map(wobble)),
+        }
+    }
+
+    fn describe(&self, frame: &Frame, figures: &mut Vec<f64>) {
+        let [jitter_m, height_jitter_m] = self.jitter_m.map(|metres| metres + 0.05);
+        let sizes = [self.speed_m_s, self.climb_m_s, jitter_m, height_jitter_m];
+        figures.extend(sizes.map(f64::ln));
+        figures
+            .extend([jitter_m / self.speed_m_s, height_jitter_m / self.climb_m_s].map(f64::sqrt));
+        let ago = |lag_s: usize| self.seconds[(self.seconds.len() - 1).saturating_sub(lag_s)];
+        for lags_s in LAGS_S.windows(2) {
+            let velocity =
+                frame.turn_in(ago(lags_s[0]) - ago(lags_s[1])) / (lags_s[1] - lags_s[0]) as f64;
+            let units = Enu::new(self.speed_m_s, self.speed_m_s, self.climb_m_s);
+            figures.extend(velocity.component_div(&units).iter().map(|&part| softened(part)));
+        }
+    }
+}
+
+/// Where the last few corners and the start lie, which tells where the next corner may be.
+fn describe_corners(shape: &Shape, unit_m: f64, figures: &mut Vec<f64>) {
+    let corner = |back: usize| shape.corners[(shape.corners.len() - 1).saturating_sub(back)];
+    for offset in (1..=LAST_CORNERS).map(corner).chain([shape.corners[0]]) {
+        let distance_m = offset.norm() + 1.0;
+        figures.extend([
+            softened(offset.x / unit_m),
+            softened(offset.y / unit_m),
+            offset.y / distance_m,
+        ]);
+    }
+}
+
+/// The path at equal distances: ahead, left, up, and how long it lingered there.
+fn outline_steps(path: &[Sample], size_m: f64) -> Vec<f32> {
+    let points: Vec<Sample> = evenly_spaced(path, OUTLINE_STEPS + 1).collect();
+    let usual_s = (points[OUTLINE_STEPS].time_s - points[0].time_s) / OUTLINE_STEPS as f64;
+    let steps = points.windows(2).flat_map(|leg| {
+        let (position, lingered) = (leg[0].position, (leg[1].time_s - leg[0].time_s) / usual_s);
+        [
+            position.x / size_m,
+            position.y / size_m,
+            softened(position.z / 15.0),
+            lingered.max(0.0).sqrt(),
+        ]
+    });
+    steps.map(|value| value as f32).collect()
+}
+
+/// Near zero `value` itself, and growing as its square root far from it.
+fn softened(value: f64) -> f64 {
+    value / (1.0 + value.abs() / 2.0).sqrt()
+}
