@@ -1,20 +1,29 @@
 //! What every filter shares: the Gaussian belief, the innovation and the two steps.
 
 mod kalman;
+mod smoother;
+mod unscented;
 
+use std::borrow::Borrow;
 use std::f64::consts::TAU;
 
+use cphy_core::Estimate;
 pub use kalman::Kalman;
+pub(crate) use kalman::innovation;
 use serde::{Deserialize, Serialize};
+pub use smoother::smooth;
+pub use unscented::Unscented;
 
 use crate::error::variances;
-use crate::linalg::{Factors, check_covariance};
+use crate::linalg::{
+    Factors, add_scaled, add_times_transposed, check_covariance, corner, mirror_lower, stack,
+};
 use crate::{Error, Matrix, MotionModel, SensorModel, Vector};
 
 /// A belief about `N` states. The built-in models order them position, velocity, then the rest,
 /// each as east, north and up.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Unchecked<N>")]
+#[serde(try_from = "Packed<N>", into = "Packed<N>")]
 pub struct Gaussian<const N: usize> {
     /// The most likely state.
     pub mean: Vector<N>,
@@ -22,17 +31,36 @@ pub struct Gaussian<const N: usize> {
     pub covariance: Matrix<N>,
 }
 
-#[derive(Deserialize)]
-struct Unchecked<const N: usize> {
+/// The saved form, with the covariance's lower triangle column by column.
+#[derive(Serialize, Deserialize)]
+struct Packed<const N: usize> {
     mean: Vector<N>,
-    covariance: Matrix<N>,
+    lower_triangle: Vec<f64>,
 }
 
-impl<const N: usize> TryFrom<Unchecked<N>> for Gaussian<N> {
+fn lower_triangle(size: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..size).flat_map(move |column| (column..size).map(move |row| (row, column)))
+}
+
+impl<const N: usize> From<Gaussian<N>> for Packed<N> {
+    fn from(Gaussian { mean, covariance }: Gaussian<N>) -> Self {
+        Self { mean, lower_triangle: lower_triangle(N).map(|at| covariance[at]).collect() }
+    }
+}
+
+impl<const N: usize> TryFrom<Packed<N>> for Gaussian<N> {
     type Error = Error;
 
-    fn try_from(unchecked: Unchecked<N>) -> Result<Self, Error> {
-        Self::new(unchecked.mean, unchecked.covariance)
+    fn try_from(packed: Packed<N>) -> Result<Self, Error> {
+        cphy_core::Error::check_length(
+            "covariances",
+            N * (N + 1) / 2,
+            packed.lower_triangle.len(),
+        )?;
+        let mut covariance = Matrix::<N>::zeros();
+        lower_triangle(N).zip(packed.lower_triangle).for_each(|(at, value)| covariance[at] = value);
+        mirror_lower(&mut covariance);
+        Self::new(packed.mean, covariance)
     }
 }
 
@@ -64,11 +92,63 @@ impl<const N: usize> Gaussian<N> {
         Ok(factors.squared_distance(&(truth - self.mean)))
     }
 
+    /// The belief about the first `K` states alone.
+    #[inline(always)]
+    pub fn marginal<const K: usize>(&self) -> Gaussian<K> {
+        const { assert!(K <= N, "a marginal cannot have more states") };
+        Gaussian { mean: corner(&self.mean), covariance: corner(&self.covariance) }
+    }
+
+    /// This belief followed by `L - N` further states, independent and of mean zero, whose
+    /// variances repeat `variances`. It starts a filter from a measured position.
+    #[inline(always)]
+    pub fn extended<const L: usize>(&self, variances: &[f64]) -> Gaussian<L> {
+        const { assert!(L >= N, "an extension cannot have fewer states") };
+        let mut covariance: Matrix<L> = corner(&self.covariance);
+        for (state, &variance) in (N..L).zip(variances.iter().cycle()) {
+            covariance[(state, state)] = variance;
+        }
+        Gaussian { mean: corner(&self.mean), covariance }
+    }
+
+    /// The mean and covariance of a mixture, whose weights add up to one.
+    #[inline(always)]
+    pub(crate) fn mixture<Part: Borrow<Self>>(
+        parts: impl Iterator<Item = (f64, Part)> + Clone,
+    ) -> Self {
+        let mean: Vector<N> = parts.clone().map(|(weight, part)| part.borrow().mean * weight).sum();
+        let mut covariance = Matrix::<N>::zeros();
+        for (weight, part) in parts {
+            let offset = part.borrow().mean - mean;
+            let mut moment = part.borrow().covariance;
+            add_times_transposed(&mut moment, 1.0, &offset, &offset);
+            for (sum, column) in covariance.data.0.iter_mut().zip(&moment.data.0) {
+                add_scaled(sum, weight, column);
+            }
+        }
+        Self { mean, covariance }
+    }
+
     /// Passes the belief on if its mean and variances are finite; those bound the covariances.
     #[inline(always)]
     pub(crate) fn finite(self, what: &'static str) -> Result<Self, Error> {
         let sum: f64 = (0..N).map(|i| self.mean[i] + self.covariance[(i, i)]).sum();
         if sum.is_finite() { Ok(self) } else { Err(Error::NotFinite { what }) }
+    }
+}
+
+impl Gaussian<6> {
+    /// This position and velocity as the estimate for `time_s`.
+    #[inline]
+    pub fn at(&self, time_s: f64) -> Estimate {
+        let (position, velocity) = (self.mean.xyz(), self.mean.fixed_rows::<3>(3).into());
+        Estimate { time_s, position, velocity, covariance: self.covariance }
+    }
+}
+
+impl From<Estimate> for Gaussian<6> {
+    fn from(Estimate { position, velocity, covariance, .. }: Estimate) -> Self {
+        Self { mean: stack(&position, &velocity), covariance }
     }
 }
 

@@ -1,5 +1,7 @@
 //! The few matrix operations of a filter step, as plain loops that unroll and vectorise.
 
+use std::cmp::Ordering;
+
 use crate::Error;
 
 /// A column of `N` numbers.
@@ -69,6 +71,11 @@ pub(crate) fn corner<const R: usize, const C: usize, const R2: usize, const C2: 
         to[..R.min(R2)].copy_from_slice(&from[..R.min(R2)]);
     }
     Matrix::from_data(nalgebra::ArrayStorage(corner))
+}
+
+/// A position followed by a velocity.
+pub(crate) fn stack(position: &Vector<3>, velocity: &Vector<3>) -> Vector<6> {
+    [position.x, position.y, position.z, velocity.x, velocity.y, velocity.z].into()
 }
 
 /// Copies the lower triangle over the upper.
@@ -153,6 +160,22 @@ impl<const N: usize> Factors<N> {
     pub(crate) fn squared_distance(&self, v: &Vector<N>) -> f64 {
         let parts = self.decorrelate(v.transpose().data.0);
         parts.iter().zip(&self.inverse_pivots).map(|([part], weight)| part * part * weight).sum()
+    }
+
+    /// `1 / √det S`.
+    #[inline]
+    pub(crate) fn inverse_volume(&self) -> f64 {
+        self.inverse_pivots.iter().product::<f64>().sqrt()
+    }
+
+    /// The lower Cholesky factor, `L √D`.
+    pub(crate) fn cholesky(&self) -> Matrix<N> {
+        let roots = self.inverse_pivots.map(|inverse| inverse.recip().sqrt());
+        Matrix::from_fn(|row, column| match row.cmp(&column) {
+            Ordering::Less => 0.0,
+            Ordering::Equal => roots[column],
+            Ordering::Greater => roots[column] * self.lower[column][row],
+        })
     }
 
     /// `ln det S`.

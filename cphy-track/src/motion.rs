@@ -1,5 +1,11 @@
 //! How a state changes with time.
 
+mod straight;
+mod turn;
+
+pub use straight::{ConstantAcceleration, ConstantVelocity, Hover};
+pub use turn::CoordinatedTurn;
+
 use crate::error::check_not_negative;
 use crate::linalg::{add_scaled, congruence, mirror_lower, numeric_jacobian};
 use crate::{Error, Gaussian, Matrix, Vector};
@@ -30,66 +36,49 @@ pub trait MotionModel<const N: usize> {
     }
 }
 
-/// Straight flight, disturbed by white acceleration. The state is position and velocity.
-///
-/// On each axis `F = [[1, t], [0, 1]]` and `Q = q [[t³/3, t²/2], [t²/2, t]]`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ConstantVelocity {
+/// `F P Fᵀ` for a sparse `F`, where `apply` turns a matrix `A` into `A Fᵀ`.
+#[inline(always)]
+fn carry<const N: usize>(covariance: &Matrix<N>, apply: impl Fn(&mut Matrix<N>)) -> Matrix<N> {
+    let mut half = *covariance;
+    apply(&mut half);
+    let mut carried = half.transpose();
+    apply(&mut carried);
+    carried
+}
+
+/// The `F` of such an `apply`.
+fn jacobian_of<const N: usize>(apply: impl Fn(&mut Matrix<N>)) -> Matrix<N> {
+    let mut transposed = Matrix::identity();
+    apply(&mut transposed);
+    transposed.transpose()
+}
+
+/// Adds `scale` times the column `from` to the column `to`.
+#[inline(always)]
+fn add_column<const R: usize, const C: usize>(
+    matrix: &mut Matrix<R, C>,
+    to: usize,
+    scale: f64,
+    from: usize,
+) {
+    let column = matrix.data.0[from];
+    add_scaled(&mut matrix.data.0[to], scale, &column);
+}
+
+/// `covariance` with the noise of white acceleration added, and made symmetric from below.
+#[inline(always)]
+fn with_white_acceleration<const N: usize>(
+    mut covariance: Matrix<N>,
     density: [f64; 3],
-}
-
-impl ConstantVelocity {
-    /// The model with the spectral density `q` east, north and up, in m²/s³. Velocity wanders by
-    /// about `√q` m/s in a second.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] if a density is negative or NaN.
-    pub fn new(density: [f64; 3]) -> Result<Self, Error> {
-        Ok(Self { density: check_densities(density)? })
+    t: f64,
+) -> Matrix<N> {
+    for (axis, q) in density.into_iter().enumerate() {
+        covariance[(axis, axis)] += q * (t * t * t / 3.0);
+        covariance[(axis + 3, axis)] += q * (t * t / 2.0);
+        covariance[(axis + 3, axis + 3)] += q * t;
     }
-
-    #[inline(always)]
-    fn add_noise(&self, covariance: &mut Matrix<6>, t: f64) {
-        for (axis, q) in self.density.into_iter().enumerate() {
-            covariance[(axis, axis)] += q * (t * t * t / 3.0);
-            covariance[(axis + 3, axis)] += q * (t * t / 2.0);
-            covariance[(axis + 3, axis + 3)] += q * t;
-        }
-        mirror_lower(covariance);
-    }
-}
-
-impl MotionModel<6> for ConstantVelocity {
-    #[inline]
-    fn advance(&self, state: &Vector<6>, step_s: f64) -> Vector<6> {
-        let mut next = *state;
-        (0..3).for_each(|axis| next[axis] += step_s * state[axis + 3]);
-        next
-    }
-
-    fn noise(&self, step_s: f64) -> Matrix<6> {
-        let mut noise = Matrix::zeros();
-        self.add_noise(&mut noise, step_s);
-        noise
-    }
-
-    fn jacobian(&self, _: &Vector<6>, step_s: f64) -> Matrix<6> {
-        let mut jacobian = Matrix::identity();
-        (0..3).for_each(|axis| jacobian[(axis, axis + 3)] = step_s);
-        jacobian
-    }
-
-    #[inline(always)]
-    fn propagate(&self, state: &Gaussian<6>, step_s: f64) -> Gaussian<6> {
-        let mut covariance = state.covariance;
-        for axis in 0..3 {
-            let column = &mut covariance.data.0[axis];
-            add_scaled(column, step_s, &state.covariance.data.0[axis + 3]);
-            (0..3).for_each(|row| column[row] += step_s * column[row + 3]);
-        }
-        self.add_noise(&mut covariance, step_s);
-        Gaussian { mean: self.advance(&state.mean, step_s), covariance }
-    }
+    mirror_lower(&mut covariance);
+    covariance
 }
 
 fn check_densities(densities: [f64; 3]) -> Result<[f64; 3], Error> {

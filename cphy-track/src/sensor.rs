@@ -1,11 +1,15 @@
 //! What a sensor measures of a state.
 
+mod direction;
 mod pose;
 mod radar;
 
 use cphy_core::wrap_angle;
+pub use direction::{Camera, DirectionFinder};
+pub(crate) use pose::Mount;
 pub use pose::Pose;
-pub use radar::{Radar, RadarNoise};
+pub(crate) use radar::RangeRate;
+pub use radar::{Radar, RadarNoise, WithRangeRate};
 
 use crate::error::variances;
 use crate::linalg::{check_covariance, numeric_jacobian};

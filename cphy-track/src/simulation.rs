@@ -1,11 +1,13 @@
 //! Simulated sensors that watch recorded flights.
 
 mod paper;
+mod scenario;
 
 pub use paper::RadarSimulation;
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand_distr::StandardNormal;
+pub use scenario::{Arrival, Scenario, SimulatedSensor, Target};
 
 use crate::{SensorModel, Vector};
 

@@ -37,6 +37,30 @@ impl Filter for Kalman {
     }
 }
 
+/// `matrix Hᵀ`, where `jacobian` holds the columns of `H` that are not zero.
+#[inline(always)]
+fn observe<const R: usize, const N: usize, const K: usize, const M: usize>(
+    direct: bool,
+    matrix: &Matrix<R, N>,
+    jacobian: &Matrix<M, K>,
+) -> Matrix<R, M> {
+    if direct { corner(matrix) } else { times_transposed(matrix, jacobian) }
+}
+
+/// The innovation of `measurement`, and the sensor's Jacobian.
+#[inline(always)]
+pub(crate) fn innovation<const K: usize, const M: usize, S: SensorModel<K, M>>(
+    state: &Gaussian<K>,
+    sensor: &S,
+    measurement: &Vector<M>,
+) -> Result<(Innovation<M>, Matrix<M, K>), Error> {
+    let (expected, jacobian) = sensor.linearise(&state.mean);
+    let cross = observe(S::DIRECT, &state.covariance, &jacobian);
+    let mut spread = observe(S::DIRECT, &cross.transpose(), &jacobian) + sensor.noise();
+    mirror_lower(&mut spread);
+    Ok((Innovation::new(residual(S::ANGLES, measurement, &expected), spread)?, jacobian))
+}
+
 #[inline(always)]
 fn correct<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>(
     state: &mut Gaussian<N>,
@@ -44,24 +68,16 @@ fn correct<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>
     measurement: &Vector<M>,
 ) -> Result<Innovation<M>, Error> {
     check_measurement(measurement)?;
-    let (expected, jacobian) = sensor.linearise(&corner(&state.mean));
-    let noise = sensor.noise();
-    let observe = |matrix: &Matrix<N>| -> Matrix<N, M> {
-        if S::DIRECT { corner(matrix) } else { times_transposed(matrix, &jacobian) }
-    };
-    let cross = observe(&state.covariance);
-    let mut spread: Matrix<M> =
-        if S::DIRECT { corner(&cross) } else { times_transposed(&cross.transpose(), &jacobian) };
-    spread += noise;
-    mirror_lower(&mut spread);
-    let innovation = Innovation::new(residual(S::ANGLES, measurement, &expected), spread)?;
+    let (innovation, jacobian) = innovation(&state.marginal(), sensor, measurement)?;
+    let cross = observe(S::DIRECT, &state.covariance, &jacobian);
     let gain = innovation.factors.divide(&cross);
 
     let mut next = *state;
     add_times_transposed(&mut next.mean, 1.0, &gain, &innovation.residual.transpose());
     // Joseph's form without N×N products: B = (I - G H) P, then B + (G R - B Hᵀ) Gᵀ.
     add_times_transposed(&mut next.covariance, -1.0, &gain, &cross);
-    let rounding = times_transposed(&gain, &noise) - observe(&next.covariance);
+    let rounding =
+        times_transposed(&gain, &sensor.noise()) - observe(S::DIRECT, &next.covariance, &jacobian);
     add_times_transposed(&mut next.covariance, 1.0, &rounding, &gain);
     // The second product cancels rounding in the measured columns, which the lower triangle holds.
     mirror_lower(&mut next.covariance);

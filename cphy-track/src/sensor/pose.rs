@@ -37,7 +37,7 @@ pub(crate) struct Mount {
 
 impl Mount {
     /// Angles have no derivative on the sensor's own vertical, so distances are kept above this.
-    const NEAREST_M: f64 = 1e-3;
+    pub(crate) const NEAREST_M: f64 = 1e-3;
 
     pub(crate) fn new(pose: Pose) -> Result<Self, Error> {
         Sample::new(0.0, pose.position).check_after(None)?;

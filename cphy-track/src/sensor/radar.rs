@@ -1,8 +1,9 @@
+use cphy_core::Enu;
 use serde::{Deserialize, Serialize};
 
 use super::pose::Mount;
 use crate::error::variances;
-use crate::linalg::congruence;
+use crate::linalg::{congruence, corner};
 use crate::{Error, Gaussian, Matrix, Pose, SensorModel, Vector};
 
 /// The standard deviations of a radar's errors. The default is the radar of Perrusquía et al.
@@ -47,6 +48,15 @@ impl Radar {
         Ok(Self { mount: Mount::new(pose)?, noise })
     }
 
+    /// The same radar, also measuring range rate with this standard deviation.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] unless the deviation is above zero.
+    pub fn with_range_rate(self, deviation_m_s: f64) -> Result<WithRangeRate<Self>, Error> {
+        let rate = RangeRate { origin: self.mount.position, noise: variances([deviation_m_s])? };
+        Ok(WithRangeRate { sensor: self, rate })
+    }
+
     /// The position that one measurement points to, with its covariance.
     ///
     /// The covariance keeps the products of errors that a linearisation drops. It therefore holds
@@ -84,5 +94,64 @@ impl SensorModel<3, 3> for Radar {
     #[inline]
     fn linearise(&self, position: &Vector<3>) -> (Vector<3>, Matrix<3>) {
         self.mount.spherical(position)
+    }
+}
+
+/// How fast the distance from `origin` grows.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct RangeRate {
+    origin: Enu,
+    noise: Matrix<1>,
+}
+
+impl SensorModel<6, 1> for RangeRate {
+    fn measure(&self, state: &Vector<6>) -> Vector<1> {
+        self.linearise(state).0
+    }
+
+    fn noise(&self) -> Matrix<1> {
+        self.noise
+    }
+
+    #[inline]
+    fn linearise(&self, state: &Vector<6>) -> (Vector<1>, Matrix<1, 6>) {
+        let (offset, velocity) = (state.xyz() - self.origin, state.fixed_rows::<3>(3));
+        let per_range = offset.norm().max(Mount::NEAREST_M).recip();
+        let sight = offset * per_range;
+        let rate = sight.dot(&velocity);
+        let swing = (velocity - sight * rate) * per_range;
+        ([rate].into(), [swing.x, swing.y, swing.z, sight.x, sight.y, sight.z].into())
+    }
+}
+
+/// A sensor's three measurements followed by the range rate `d·v / |d|` in m/s, which is positive
+/// for a target that recedes. [`Radar::with_range_rate`] makes one.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct WithRangeRate<Sensor> {
+    pub(crate) sensor: Sensor,
+    pub(crate) rate: RangeRate,
+}
+
+impl<Sensor: SensorModel<3, 3>> SensorModel<6, 4> for WithRangeRate<Sensor> {
+    const ANGLES: [bool; 4] = [Sensor::ANGLES[0], Sensor::ANGLES[1], Sensor::ANGLES[2], false];
+
+    fn measure(&self, state: &Vector<6>) -> Vector<4> {
+        self.sensor.measure(&state.xyz()).push(self.rate.measure(state)[0])
+    }
+
+    #[inline]
+    fn noise(&self) -> Matrix<4> {
+        let mut noise: Matrix<4> = corner(&self.sensor.noise());
+        noise[(3, 3)] = self.rate.noise[0];
+        noise
+    }
+
+    #[inline]
+    fn linearise(&self, state: &Vector<6>) -> (Vector<4>, Matrix<4, 6>) {
+        let (measured, of_position) = self.sensor.linearise(&state.xyz());
+        let (rate, of_rate) = self.rate.linearise(state);
+        let mut jacobian: Matrix<4, 6> = corner(&of_position);
+        jacobian.set_row(3, &of_rate);
+        (measured.push(rate[0]), jacobian)
     }
 }

@@ -1,12 +1,14 @@
-use cphy_core::{Enu, Sample, Trajectory};
+use cphy_core::{Enu, Estimate, Sample, Trajectory};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::measure_noisily;
 use crate::error::check_not_negative;
-use crate::linalg::corner;
-use crate::{ConstantVelocity, Error, Filter, Gaussian, Kalman, Pose, Radar, RadarNoise};
+use crate::{
+    ConstantVelocity, Error, Filter, Gaussian, Imm, ImmState, Kalman, Pose, Radar, RadarNoise,
+    Vector,
+};
 
 /// The radar simulation of Perrusquía et al. (2024, Eq. 1): a radar with the default
 /// [`RadarNoise`] watches a flight, and a constant-velocity extended Kalman filter follows it.
@@ -63,24 +65,43 @@ impl RadarSimulation {
     pub fn track(&self, flight: &Trajectory, seed: u64) -> Result<Trajectory, Error> {
         let radar = self.radar()?;
         let motion = ConstantVelocity::new(self.process_noise)?;
-        let mut measurements = self.measurements(flight, seed)?.into_iter();
-        let mut track = Vec::with_capacity(flight.samples().len());
-        for segment in flight.segments() {
-            let mut latest: Option<(f64, Gaussian<6>)> = None;
-            for (sample, measurement) in segment.iter().zip(&mut measurements) {
-                let state = match latest {
-                    Some((time_s, mut state)) => {
-                        Kalman.predict(&mut state, &motion, sample.time_s - time_s)?;
-                        Kalman.update(&mut state, &radar, &measurement)?;
-                        state
-                    }
-                    None => Self::at_rest(&radar.locate(&measurement)),
-                };
-                track.push(Sample::new(sample.time_s, state.mean.xyz()));
-                latest = Some((sample.time_s, state));
-            }
-        }
+        let step = |state: &mut Gaussian<6>, step_s, measurement: &_| {
+            Kalman.predict(state, &motion, step_s)?;
+            Kalman.update(state, &radar, measurement).map(drop)
+        };
+        let track = self.follow(
+            flight,
+            seed,
+            |start| start,
+            step,
+            |time_s, state| Sample::new(time_s, state.mean.xyz()),
+        )?;
         Ok(Trajectory::new(track)?.with_max_gap(flight.max_gap_s())?)
+    }
+
+    /// What `imm` makes of the measurements that [`track`](Self::track) filters, one estimate for
+    /// each sample. It too starts again after each gap, and assumes a noise factor of 1.
+    ///
+    /// # Errors
+    /// Those of [`track`](Self::track).
+    pub fn estimates(
+        &self,
+        imm: &Imm,
+        flight: &Trajectory,
+        seed: u64,
+    ) -> Result<Vec<Estimate>, Error> {
+        let radar = self.radar()?;
+        let step = |state: &mut ImmState, step_s, measurement: &_| {
+            imm.predict(state, step_s)?;
+            state.update_position(&radar.locate(measurement)).map(drop)
+        };
+        self.follow(
+            flight,
+            seed,
+            |start| imm.start(&start),
+            step,
+            |time_s, state| state.estimate().at(time_s),
+        )
     }
 
     /// The radar, placed in the flight's coordinates.
@@ -97,21 +118,34 @@ impl RadarSimulation {
     ///
     /// # Errors
     /// [`Error::Invalid`] if the offset is NaN or the noise factor is negative.
-    pub fn measurements(
-        &self,
-        flight: &Trajectory,
-        seed: u64,
-    ) -> Result<Vec<crate::Vector<3>>, Error> {
+    pub fn measurements(&self, flight: &Trajectory, seed: u64) -> Result<Vec<Vector<3>>, Error> {
         let factor = check_not_negative("the noise factor", self.noise_factor)?;
         let (radar, mut rng) = (self.radar()?, Xoshiro256PlusPlus::seed_from_u64(seed));
         let measure = |sample: &Sample| measure_noisily(&radar, &sample.position, factor, &mut rng);
         Ok(flight.samples().iter().map(measure).collect())
     }
 
-    fn at_rest(position: &Gaussian<3>) -> Gaussian<6> {
-        let mut state: Gaussian<6> =
-            Gaussian { mean: corner(&position.mean), covariance: corner(&position.covariance) };
-        (3..6).for_each(|i| state.covariance[(i, i)] = Self::START_SPEED_M_S.powi(2));
-        state
+    /// Runs a filter over each segment of the flight, and reads it at each sample.
+    fn follow<State, Output>(
+        &self,
+        flight: &Trajectory,
+        seed: u64,
+        start: impl Fn(Gaussian<6>) -> State,
+        step: impl Fn(&mut State, f64, &Vector<3>) -> Result<(), Error>,
+        read: impl Fn(f64, &State) -> Output,
+    ) -> Result<Vec<Output>, Error> {
+        let (radar, measurements) = (self.radar()?, self.measurements(flight, seed)?);
+        let mut outputs = Vec::with_capacity(measurements.len());
+        for segment in flight.segments() {
+            let measurements = &measurements[outputs.len()..];
+            let position = radar.locate(&measurements[0]);
+            let mut state = start(position.extended(&[Self::START_SPEED_M_S.powi(2)]));
+            outputs.push(read(segment[0].time_s, &state));
+            for (pair, measurement) in segment.windows(2).zip(&measurements[1..]) {
+                step(&mut state, pair[1].time_s - pair[0].time_s, measurement)?;
+                outputs.push(read(pair[1].time_s, &state));
+            }
+        }
+        Ok(outputs)
     }
 }

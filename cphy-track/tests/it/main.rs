@@ -1,7 +1,11 @@
 //! Tests of the public interface.
 
 mod filters;
+mod models;
 mod reference_filters;
+mod scores;
+mod service;
+mod tracking;
 
 fn data_path(name: &str) -> std::path::PathBuf {
     std::path::Path::new(&std::env::var_os("CPHY_DATA").expect("CPHY_DATA is set")).join(name)

@@ -9,6 +9,7 @@ const THEIRS: [usize; 6] = [0, 2, 4, 1, 3, 5];
 #[derive(Deserialize)]
 struct File {
     cases: Vec<Case>,
+    imm: Vec<ImmCase>,
 }
 
 #[derive(Deserialize)]
@@ -34,10 +35,81 @@ struct Case {
 
 #[derive(Deserialize)]
 struct Run {
-    filter: String,
+    ukf: Option<Scaling>,
     tolerance: f64,
     filtered: States,
+    smoothed: Option<States>,
     nis: Option<Vec<Option<f64>>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Scaling {
+    alpha: f64,
+    beta: f64,
+    kappa: f64,
+}
+
+#[derive(Deserialize)]
+struct ImmCase {
+    #[serde(flatten)]
+    input: Input,
+    models: Vec<KnownTurn>,
+    transition: Vec<Vec<f64>>,
+    mu0: Vec<f64>,
+    tolerance: f64,
+    filtered: States,
+    mode_probabilities: Vec<Vec<f64>>,
+}
+
+/// The coordinated turn at a fixed rate.
+#[derive(Clone, Copy, Deserialize)]
+struct KnownTurn {
+    turn_rate: f64,
+    q: [f64; 3],
+}
+
+impl MotionModel<6> for KnownTurn {
+    fn advance(&self, state: &Vector<6>, step_s: f64) -> Vector<6> {
+        self.jacobian(state, step_s) * state
+    }
+
+    fn noise(&self, step_s: f64) -> Matrix<6> {
+        ConstantVelocity::new(self.q).unwrap().noise(step_s)
+    }
+
+    fn jacobian(&self, state: &Vector<6>, step_s: f64) -> Matrix<6> {
+        let turn = CoordinatedTurn::new(self.q, 0.0).unwrap();
+        turn.jacobian(&state.push(self.turn_rate), step_s).fixed_resize(0.0)
+    }
+}
+
+/// One of our models with its states in the file's order, on which sigma points depend.
+struct InTheirOrder<'a, Model>(&'a Model);
+
+fn to_ours() -> Matrix<6> {
+    Matrix::from_fn(|ours, theirs| f64::from(THEIRS[ours] == theirs))
+}
+
+impl<Model: MotionModel<6>> MotionModel<6> for InTheirOrder<'_, Model> {
+    fn advance(&self, state: &Vector<6>, step_s: f64) -> Vector<6> {
+        to_ours().transpose() * self.0.advance(&(to_ours() * state), step_s)
+    }
+
+    fn noise(&self, step_s: f64) -> Matrix<6> {
+        to_ours().transpose() * self.0.noise(step_s) * to_ours()
+    }
+}
+
+impl<Model: SensorModel<3, 3>> SensorModel<6, 3> for InTheirOrder<'_, Model> {
+    const ANGLES: [bool; 3] = Model::ANGLES;
+
+    fn measure(&self, state: &Vector<6>) -> Vector<3> {
+        self.0.measure(&(to_ours() * state).xyz())
+    }
+
+    fn noise(&self) -> Matrix<3> {
+        self.0.noise()
+    }
 }
 
 #[derive(Deserialize)]
@@ -76,19 +148,40 @@ impl Input {
     }
 }
 
-fn check_kalman(case: &Case, run: &Run, sensor: &impl SensorModel<3, 3>) {
-    let motion = ConstantVelocity::new(case.q).unwrap();
-    let mut state = reordered(&case.input.x0, &case.input.p0);
-    let mut filtered = Vec::new();
-    for (step, (step_s, measurement)) in case.input.steps().enumerate() {
-        Kalman.predict(&mut state, &motion, step_s).unwrap();
-        let nis = measurement.map(|z| Kalman.update(&mut state, sensor, &z).unwrap().nis());
+fn filter_all<const K: usize>(
+    (input, run): (&Input, &Run),
+    mut state: Gaussian<6>,
+    filter: impl Filter,
+    motion: &impl MotionModel<6>,
+    sensor: &impl SensorModel<K, 3>,
+) -> Vec<Gaussian<6>> {
+    let steps = input.steps().enumerate().map(|(step, (step_s, measurement))| {
+        filter.predict(&mut state, motion, step_s).unwrap();
+        let nis = measurement.map(|z| filter.update(&mut state, sensor, &z).unwrap().nis());
         if let Some(expected) = run.nis.as_ref().and_then(|all| all[step]) {
             approx::assert_relative_eq!(nis.unwrap(), expected, max_relative = 1e-6);
         }
-        filtered.push(state);
+        state
+    });
+    steps.collect()
+}
+
+fn check_run(Case { input, q, .. }: &Case, run: &Run, sensor: &impl SensorModel<3, 3>) {
+    let motion = ConstantVelocity::new(*q).unwrap();
+    let filtered = if let Some(Scaling { alpha, beta, kappa }) = run.ukf {
+        let start = Gaussian::new(input.x0, input.p0.into()).unwrap();
+        let filter = Unscented { alpha, beta, kappa };
+        let theirs =
+            filter_all((input, run), start, filter, &InTheirOrder(&motion), &InTheirOrder(sensor));
+        theirs.iter().map(|state| reordered(&state.mean.into(), &state.covariance.into())).collect()
+    } else {
+        filter_all((input, run), reordered(&input.x0, &input.p0), Kalman, &motion, sensor)
+    };
+    run.filtered.assert_near(&filtered, run.tolerance, &input.id);
+    if let Some(expected) = &run.smoothed {
+        let smoothed = smooth(&motion, &input.times, &filtered).unwrap();
+        expected.assert_near(&smoothed, run.tolerance, &input.id);
     }
-    run.filtered.assert_near(&filtered, run.tolerance, &case.input.id);
 }
 
 #[test]
@@ -98,15 +191,41 @@ fn reference_filters() {
     assert!(!file.cases.is_empty());
     for case in &file.cases {
         let noise = Matrix::from(case.input.noise);
-        for run in case.runs.iter().filter(|run| run.filter != "ukf") {
+        for run in &case.runs {
             if let Some(position) = case.sensor {
                 let [[elevation_rad, bearing_rad, range_m]] =
                     noise.diagonal().map(f64::sqrt).data.0;
                 let noise = RadarNoise { elevation_rad, bearing_rad, range_m };
-                check_kalman(case, run, &Radar::new(Pose::at(position), noise).unwrap());
+                check_run(case, run, &Radar::new(Pose::at(position), noise).unwrap());
             } else {
-                check_kalman(case, run, &PositionSensor::with_covariance(noise).unwrap());
+                check_run(case, run, &PositionSensor::with_covariance(noise).unwrap());
             }
         }
+    }
+}
+
+#[test]
+#[ignore = "reads CPHY_DATA"]
+fn reference_imm() {
+    let file: File = crate::read_reference("filters.json");
+    assert!(!file.imm.is_empty());
+    for case in file.imm {
+        let settings = ImmSettings {
+            modes: case.models.into_iter().map(Mode::custom).collect(),
+            start_probabilities: case.mu0,
+            switching: Switching::PerStep(case.transition),
+        };
+        let imm = Imm::new(&settings).unwrap();
+        let sensor = PositionSensor::with_covariance(case.input.noise.into()).unwrap();
+        let mut state = imm.start(&reordered(&case.input.x0, &case.input.p0));
+        let mut filtered = Vec::new();
+        for ((step_s, measurement), expected) in case.input.steps().zip(&case.mode_probabilities) {
+            imm.predict(&mut state, step_s).unwrap();
+            measurement.map(|z| state.update(&sensor, &z)).transpose().unwrap();
+            let found: Vec<f64> = state.probabilities().collect();
+            approx::assert_abs_diff_eq!(found[..], expected[..], epsilon = case.tolerance);
+            filtered.push(state.estimate());
+        }
+        case.filtered.assert_near(&filtered, case.tolerance, &case.input.id);
     }
 }
