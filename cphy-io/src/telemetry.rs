@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// A quantity that a log may record beside the position.
+///
+/// Attitude is in the usual aircraft convention: yaw, then pitch, then roll, from north-east-down
+/// to forward-right-down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Channel {
+    /// Radians, positive with the right side down.
+    Roll,
+    /// Radians, positive with the nose up.
+    Pitch,
+    /// Radians clockwise from north, from -π to π.
+    Yaw,
+    /// The thrust that the autopilot asks for, from 0 to 1.
+    Throttle,
+    /// The pilot's throttle stick, from 0 (fully down) to 1 (fully up).
+    ThrottleStick,
+    /// Volts across the first battery.
+    BatteryVoltage,
+    /// Amperes drawn from it.
+    BatteryCurrent,
+    /// Its charge, from 0 to 1.
+    BatteryRemaining,
+    /// Its temperature in degrees Celsius.
+    BatteryTemperature,
+    /// Metres above mean sea level, from the first receiver while it has a 3D fix.
+    GpsAltitude,
+}
+
+impl Channel {
+    /// Every channel.
+    pub const ALL: &[Self] = &[
+        Self::Roll,
+        Self::Pitch,
+        Self::Yaw,
+        Self::Throttle,
+        Self::ThrottleStick,
+        Self::BatteryVoltage,
+        Self::BatteryCurrent,
+        Self::BatteryRemaining,
+        Self::BatteryTemperature,
+        Self::GpsAltitude,
+    ];
+
+    /// Whether `value` can be a measurement, as opposed to a marker for "unknown".
+    pub(crate) fn admits(self, value: f64) -> bool {
+        let range = match self {
+            Self::Roll | Self::Pitch | Self::Yaw => -7.0..=7.0,
+            Self::Throttle | Self::ThrottleStick | Self::BatteryRemaining => 0.0..=1.0,
+            Self::BatteryVoltage => 0.001..=2000.0,
+            Self::BatteryCurrent => -2000.0..=2000.0,
+            Self::BatteryTemperature => -100.0..=300.0,
+            Self::GpsAltitude => -1e4..=1e5,
+        };
+        range.contains(&value)
+    }
+
+    /// Whether zero from start to end means that there is no sensor. An idle throttle is real.
+    pub(crate) fn zero_is_unknown(self) -> bool {
+        !matches!(self, Self::Throttle | Self::ThrottleStick | Self::Roll | Self::Pitch | Self::Yaw)
+    }
+}
+
+/// Finite values of one quantity, in strictly increasing time. Unknown values are left out.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Series {
+    times_s: Vec<f64>,
+    values: Vec<f64>,
+}
+
+impl Series {
+    /// Sorts pairs of time and value, and keeps the first value at each time.
+    pub(crate) fn new(mut pairs: Vec<(f64, f64)>) -> Self {
+        if !pairs.is_sorted_by(|a, b| a.0 < b.0) {
+            pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+            pairs.dedup_by_key(|pair| pair.0);
+        }
+        let (times_s, values) = pairs.into_iter().unzip();
+        Self { times_s, values }
+    }
+
+    /// The time of each value, in seconds.
+    pub fn times_s(&self) -> &[f64] {
+        &self.times_s
+    }
+
+    /// The values.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+}
+
+/// What a log records beside the position, on the clock of the flight's trajectory. Values from
+/// before the first position have negative times.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Telemetry(pub(crate) BTreeMap<Channel, Series>);
+
+impl Telemetry {
+    /// The values of `channel`, or `None` if the log has none. A series is never empty.
+    pub fn get(&self, channel: Channel) -> Option<&Series> {
+        self.0.get(&channel)
+    }
+
+    /// The channels that the log has.
+    pub fn iter(&self) -> impl Iterator<Item = (Channel, &Series)> {
+        self.0.iter().map(|(&channel, series)| (channel, series))
+    }
+}
