@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod alert;
+mod error;
+mod footprint;
+mod futures;
+mod separation;
+mod sweep;
+mod track;
+mod watch;
+mod zone;
+
+pub use alert::{AlertLevel, AlertSettings, Reason};
+pub use error::Error;
+pub use futures::MotionSettings;
+pub use separation::{
+    ClosestApproach, Encounter, SeparationAlerts, SeparationSettings, SeparationWatch,
+};
+pub use track::Track;
+pub use watch::{ZoneAlerts, ZoneEntry, ZoneSettings, ZoneWatch};
+pub use zone::{Assumption, LocalZone};
