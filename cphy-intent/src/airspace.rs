@@ -74,11 +74,7 @@ impl AirspaceSettings {
             expert_per_class: false,
             huber_delta: 1.0,
             paths: None,
-            training: TrainSettings {
-                learning_rate: 5e-4,
-                patience: 5,
-                ..TrainSettings::default()
-            },
+            training: TrainSettings { epochs: 10, learning_rate: 3e-3, ..TrainSettings::default() },
             ..Self::default()
         }
     }

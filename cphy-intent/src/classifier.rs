@@ -42,9 +42,9 @@ pub struct ClassifierSettings {
     /// The network. Default: flat, with hidden layers of 192 and 96.
     pub network: NetworkSettings,
     /// 1 − α in the paper's Eq. 3: the loss is (1 − this) × cross-entropy + this × the mean squared
-    /// error of a decoder that rebuilds the input. At 0 there is no decoder.
+    /// error of a decoder that rebuilds the input. At 0, the default, there is no decoder.
     pub reconstruction_weight: f64,
-    /// The novelty score. Reconstruction needs a decoder.
+    /// The novelty score. Reconstruction needs a decoder. Default: contrast.
     pub novelty: NoveltyScore,
     /// The share of the held-out examples that lie above the novelty threshold. Default 0.005.
     pub false_novelty_share: f64,
@@ -77,7 +77,7 @@ impl ClassifierSettings {
             network: NetworkSettings::paper(encoder, false),
             reconstruction_weight: 0.0,
             novelty: NoveltyScore::Distance,
-            training: TrainSettings { patience: 5, ..TrainSettings::default() },
+            training: TrainSettings { epochs: 12, learning_rate: 6e-3, ..TrainSettings::default() },
             ..Self::default()
         }
     }
@@ -149,6 +149,11 @@ impl Classifier {
             Description { settings: settings.clone(), temperature: 1.0, novelty_threshold: 1.0 };
         let mut fitted = Self::untrained(set.preprocessing.clone(), description)?;
         let outputs = settings.outputs(set.classes().len());
+        if !set.training().iter().any(|example| example.class + 1 == outputs) {
+            return Err(
+                cphy_core::Error::Empty { what: "unrelated behaviours to contrast with" }.into()
+            );
+        }
         let [training, validation] = [set.training(), set.validation()].map(|examples| Labelled {
             examples: examples.iter().filter(|example| example.class < outputs).collect(),
             outputs,

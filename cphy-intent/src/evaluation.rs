@@ -1,6 +1,7 @@
 //! How well a classifier and a predictor do on labelled flights.
 
 mod scores;
+mod table;
 
 use std::collections::BTreeMap;
 
@@ -119,14 +120,10 @@ impl Evaluation {
         self.grouped(|flight| &flight.name)
     }
 
-    /// The novelty of each step at which the track was at least `min_age_s` old, with that age.
-    pub fn novelty(&self, min_age_s: f64) -> Vec<(f64, f64)> {
-        let steps = self
-            .flights
-            .iter()
-            .flat_map(|flight| &flight.steps)
-            .filter(|step| step.age_s >= min_age_s);
-        steps.map(|step| (step.age_s, step.intent.novelty)).collect()
+    /// The novelty of each flight that has a step at `age_s`.
+    pub fn novelty_at(&self, age_s: f64) -> Vec<f64> {
+        let steps = self.flights.iter().flat_map(|flight| &flight.steps);
+        steps.filter(|step| step.age_s == age_s).map(|step| step.intent.novelty).collect()
     }
 
     fn grouped(&self, key: fn(&FlightRecord) -> &String) -> BTreeMap<String, Self> {

@@ -26,8 +26,8 @@ pub enum Inputs {
     Window {
         /// How many seconds, from 2 to 240. The paper has 8, 16, 32 and 64.
         seconds: usize,
-        /// Whether the window is turned to the drone's heading. The paper's is not, so its
-        /// models learn the headings of their training flights.
+        /// Whether the window is turned to the drone's heading, with its large values compressed.
+        /// The paper's is not, so its models learn the headings of their training flights.
         turned: bool,
     },
 }
@@ -86,4 +86,9 @@ impl Inputs {
     pub(crate) fn directions(self) -> usize {
         if matches!(self, Self::Window { turned: false, .. }) { 4 } else { 16 }
     }
+}
+
+/// Near zero `value` itself, and growing as its square root far from it.
+fn softened(value: f64) -> f64 {
+    value / (1.0 + value.abs() / 2.0).sqrt()
 }

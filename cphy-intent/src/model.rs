@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::preprocessing::Preprocessing;
 use crate::{
     AirspaceModel, AirspaceSettings, Classifier, ClassifierSettings, DataSettings, Encoder, Error,
-    Inputs, LabelledFlight, TrainingSet, airspace, classifier,
+    Inputs, LabelledFlight, Sensor, TrainingSet, airspace, classifier,
 };
 
 const KIND: &str = "intent";
@@ -29,21 +29,23 @@ impl IntentSettings {
     /// The embedded model's: the default networks on many more views, most of them simulated.
     pub fn embedded() -> Self {
         let data =
-            DataSettings { views_per_class: 3000, simulated_share: 0.6, ..DataSettings::default() };
+            DataSettings { views_per_class: 4000, simulated_share: 0.6, ..DataSettings::default() };
         Self { data, ..Self::default() }
     }
 
     /// The paper's hybrid CBLSTMA classifier and mixture of experts on windows of `seconds`. The
     /// windows are turned to the drone's heading, so that it holds on flights from elsewhere.
     pub fn hybrid(seconds: usize) -> Self {
-        Self {
-            data: DataSettings {
-                inputs: Inputs::Window { seconds, turned: true },
-                ..DataSettings::default()
-            },
-            classifier: ClassifierSettings::paper_hybrid(Encoder::Cblstma),
-            airspace: AirspaceSettings { huber_delta: 0.05, ..AirspaceSettings::paper_mixture() },
-        }
+        let data = DataSettings {
+            inputs: Inputs::Window { seconds, turned: true },
+            views_per_class: 1000,
+            unrelated: Vec::new(),
+            sensors: vec![Sensor::AsRecorded, Sensor::AsRecorded, Sensor::Gps, Sensor::PaperRadar],
+            varied_share: 0.3,
+            ..DataSettings::default()
+        };
+        let airspace = AirspaceSettings { huber_delta: 0.05, ..AirspaceSettings::paper_mixture() };
+        Self { data, classifier: ClassifierSettings::paper_hybrid(Encoder::Cblstma), airspace }
     }
 
     /// These settings with every seed set to `seed`.
@@ -51,6 +53,14 @@ impl IntentSettings {
     pub fn with_seed(mut self, seed: u64) -> Self {
         (self.data.seed, self.classifier.training.seed, self.airspace.training.seed) =
             (seed, seed, seed);
+        self
+    }
+
+    /// These settings with a checkpoint for each network in `folder`, to resume from.
+    #[must_use]
+    pub fn with_checkpoints(mut self, folder: &Path) -> Self {
+        self.classifier.training.checkpoint = Some(folder.join("classifier"));
+        self.airspace.training.checkpoint = Some(folder.join("airspace"));
         self
     }
 }

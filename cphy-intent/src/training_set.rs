@@ -36,7 +36,7 @@ pub struct LabelledFlight {
 /// How flights become examples.
 ///
 /// Each flight is seen many times. A *view* is one flight through one sensor, and gives an example
-/// at some of its seconds, more often while the track is young. Every class gets equally many
+/// at some of its seconds. Every class gets equally many
 /// views, so the classes start out equally likely.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -165,6 +165,11 @@ impl TrainingSet {
     /// The class names in alphabetical order, which [`Example::class`] indexes.
     pub fn classes(&self) -> &[Arc<str>] {
         &self.preprocessing.classes
+    }
+
+    /// What the examples' features are.
+    pub fn inputs(&self) -> Inputs {
+        self.preprocessing.inputs
     }
 
     /// The examples to learn from.

@@ -5,7 +5,7 @@ use cphy_core::{Enu, History, Sample};
 
 use super::polyline::{evenly_spaced, thinned};
 use super::shape::{self, Shape};
-use super::{Features, Frame, Layout, precedent};
+use super::{Features, Frame, Layout, precedent, softened};
 
 /// The latest motion is the mean velocity between each two of these times.
 const LAGS_S: [usize; 14] = [0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 46, 64];
@@ -130,9 +130,4 @@ fn outline_steps(path: &[Sample], size_m: f64) -> Vec<f32> {
         ]
     });
     steps.map(|value| value as f32).collect()
-}
-
-/// Near zero `value` itself, and growing as its square root far from it.
-fn softened(value: f64) -> f64 {
-    value / (1.0 + value.abs() / 2.0).sqrt()
 }

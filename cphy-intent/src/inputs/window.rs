@@ -3,7 +3,7 @@
 use cphy_core::Enu;
 use cphy_core::nalgebra::Vector2;
 
-use super::{Features, Frame, Layout};
+use super::{Features, Frame, Layout, softened};
 
 const CHANNELS: usize = 6;
 
@@ -21,7 +21,8 @@ pub(super) fn read(window: &[Enu], turned: bool) -> Features {
     for (second, position) in window.iter().enumerate() {
         let velocity = window[second.max(1)] - window[second.max(1) - 1];
         for vector in [position - window[0], velocity] {
-            sequence.extend(frame.turn_in(vector).iter().map(|&value| value as f32));
+            let compress = |value: f64| if turned { softened(value) } else { value } as f32;
+            sequence.extend(frame.turn_in(vector).iter().copied().map(compress));
         }
     }
     let summary = (0..CHANNELS).flat_map(|channel| {

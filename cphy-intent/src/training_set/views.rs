@@ -1,12 +1,13 @@
 //! One flight, seen once.
 
 use cphy_core::{Enu, History, Sample, Trajectory};
+use rand::seq::IndexedRandom;
 
 use super::{DataSettings, Example};
 use crate::airspace::FARTHEST_S;
 use crate::missions::turned;
 use crate::random::Random;
-use crate::{Error, Mission};
+use crate::{Error, Inputs, Mission};
 
 /// The flights of one class on one side of the split.
 pub(super) struct Pool<'a> {
@@ -14,13 +15,24 @@ pub(super) struct Pool<'a> {
     pub missions: Vec<Mission>,
 }
 
-impl Pool<'_> {
+impl<'a> Pool<'a> {
     pub fn new(class: &str) -> Self {
         let missions = Mission::KNOWN.into_iter().chain(Mission::UNRELATED);
         Self {
             groups: Vec::new(),
             missions: missions.filter(|mission| mission.name() == class).collect(),
         }
+    }
+
+    /// For whole tracks every group is as likely as any other, and for windows every second.
+    fn pick(&self, inputs: Inputs, random: &mut Random) -> &'a Trajectory {
+        if inputs == Inputs::WholeTrack {
+            let group = &self.groups[random.count(0, self.groups.len() - 1)];
+            return random.pick(group);
+        }
+        let flights = self.groups.concat();
+        let chosen = flights.choose_weighted(&mut random.0, |flight| flight.duration_s());
+        chosen.expect("a pool's flights last some seconds")
     }
 }
 
@@ -38,8 +50,7 @@ impl View<'_> {
         let mut flight = if is_simulated {
             random.pick(&pool.missions).fly(random.seed()).trajectory
         } else {
-            let group = &pool.groups[random.count(0, pool.groups.len() - 1)];
-            let flight = random.pick(group);
+            let flight = pool.pick(settings.inputs, &mut random);
             if random.chance(settings.varied_share) {
                 varied(flight, &mut random)?
             } else {
@@ -51,9 +62,14 @@ impl View<'_> {
         }
         let flight = random.pick(&settings.sensors).observe(&flight, random.seed())?;
 
-        // The chance depends on the age alone. If it fell with the flight's length, a young track
-        // would seem unlikely to be a long survey.
-        let wanted = |second: u64| random.chance(12.0 / (second as f64 + 70.0));
+        let wanted = |second: u64| {
+            random.chance(match settings.inputs {
+                // If this fell with the flight's length, a young track would seem unlikely to be
+                // a long survey.
+                Inputs::WholeTrack => 12.0 / (second as f64 + 70.0),
+                Inputs::Window { .. } => (24.0 / flight.duration_s()).min(1.0),
+            })
+        };
         let examples = History::replay(&flight, wanted).filter_map(|history| {
             let features = settings.inputs.read(&history)?;
             let now_s = history.start_s() + history.age_s();
