@@ -87,6 +87,21 @@ pub enum Error {
         /// The readings, and how to choose one.
         remedy: &'static str,
     },
+    /// A ULog was asked for, and the file is something else.
+    #[error("the file is not a ULog")]
+    NotUlog,
+    /// The log records neither a position nor a height.
+    #[error("there is no flight in this log: it has no timed position or height")]
+    NoPositions,
+    /// The log ends, or is damaged, before its first position.
+    #[error("the log is truncated or damaged at byte {offset}, before its first position")]
+    Damaged {
+        /// Where the first loss starts.
+        offset: u64,
+    },
+    /// The log uses a part of its format that is newer than this reader.
+    #[error("the log sets an incompatibility flag that this version cannot read")]
+    Incompatible,
     /// A value is outside what the core types hold.
     #[error(transparent)]
     Value(#[from] cphy_core::Error),

@@ -201,6 +201,25 @@ impl fmt::Display for Vehicle {
 }
 
 impl Vehicle {
+    /// The airframe of a MAVLink `MAV_TYPE`. Gimbals, ground stations and the like have none.
+    pub(crate) fn from_mav_type(mav_type: i32) -> Option<Self> {
+        Some(match mav_type {
+            1 => Self::FixedWing,
+            2 => Self::Quadrotor,
+            3 | 4 => Self::Helicopter,
+            7 | 8 => Self::Airship,
+            10 => Self::Rover,
+            11 => Self::Boat,
+            12 => Self::Submarine,
+            13 => Self::Hexarotor,
+            14 => Self::Octorotor,
+            15 => Self::Tricopter,
+            19..=25 => Self::Vtol,
+            29 | 35 | 43 => Self::Multirotor,
+            _ => return None,
+        })
+    }
+
     /// The airframe that a label such as `Fixed-Wing` or `HEXA/X` names.
     pub(crate) fn from_label(label: &[u8]) -> Option<Self> {
         const WORDS: &[(&str, Vehicle)] = &[

@@ -1,14 +1,29 @@
 #![doc = include_str!("../README.md")]
 // The readers share their helpers, so a build without some formats leaves a few unused.
-#![cfg_attr(not(feature = "csv"), allow(dead_code))]
+#![cfg_attr(
+    not(all(
+        feature = "csv",
+        feature = "dataflash",
+        feature = "tlog",
+        feature = "ulog",
+        feature = "zones"
+    )),
+    allow(dead_code, unused_variables)
+)]
 
+mod autopilot;
+mod binary;
 mod calendar;
 #[cfg(feature = "csv")]
 mod csv;
+#[cfg(feature = "dataflash")]
+mod dataflash;
 #[cfg(feature = "csv")]
 mod delimited;
 mod error;
 mod flight;
+#[cfg(feature = "gpx")]
+mod gpx;
 pub mod limits;
 mod ordering;
 mod read;
@@ -18,6 +33,10 @@ mod source;
 #[cfg(feature = "csv")]
 mod table;
 mod telemetry;
+#[cfg(feature = "tlog")]
+mod tlog;
+#[cfg(feature = "ulog")]
+mod ulog;
 mod warning;
 
 pub use error::{Error, Excerpt, RowFault};
@@ -27,4 +46,6 @@ pub use settings::{Columns, DateOrder, DecimalMark, LengthUnit, ReadSettings, Ti
 #[cfg(feature = "csv")]
 pub use table::Table;
 pub use telemetry::{Channel, Series, Telemetry};
+#[cfg(feature = "ulog")]
+pub use ulog::UlogFields;
 pub use warning::Warning;

@@ -12,6 +12,18 @@ pub const MAX_COLUMNS: usize = 4096;
 pub const MAX_SAMPLES: usize = 20_000_000;
 /// Flights in a file.
 pub const MAX_FLIGHTS: usize = 100_000;
+/// Fields in one ULog topic, with arrays and nested types spelt out.
+pub const MAX_TOPIC_FIELDS: usize = 1 << 16;
+/// Fields in all the topics of a ULog together.
+pub const MAX_LOG_FIELDS: usize = 1 << 20;
+/// Levels of nesting in ULog types and GPX elements.
+pub const MAX_DEPTH: usize = 32;
+/// Bytes in a GPX tag or text.
+pub const MAX_ELEMENT_BYTES: usize = 1 << 20;
+/// Bytes in a file of zones. Its JSON may nest 128 deep.
+pub const MAX_ZONE_BYTES: u64 = 128 << 20;
+/// Zones in a file.
+pub const MAX_ZONES: usize = 100_000;
 
 /// Refuses a `count` of `what` above `limit`.
 #[inline]

@@ -15,6 +15,14 @@ use crate::{Error, FlightLog, ReadSettings, recording};
 pub enum Format {
     /// A table of text, which includes the exports of Airdata, Litchi and DJI tools.
     Csv,
+    /// A PX4 on-board log, `.ulg`.
+    Ulog,
+    /// An ArduPilot on-board log, `.bin`.
+    Dataflash,
+    /// A ground station's record of MAVLink frames.
+    Tlog,
+    /// GPS Exchange Format tracks.
+    Gpx,
 }
 
 impl fmt::Display for Format {
@@ -65,6 +73,14 @@ fn read(mut source: Source, settings: &ReadSettings) -> Result<FlightLog, Error>
     let (recordings, warnings) = match format {
         #[cfg(feature = "csv")]
         Format::Csv => crate::csv::read(source, settings),
+        #[cfg(feature = "ulog")]
+        Format::Ulog => crate::ulog::read(source),
+        #[cfg(feature = "dataflash")]
+        Format::Dataflash => crate::dataflash::read(source),
+        #[cfg(feature = "tlog")]
+        Format::Tlog => crate::tlog::read(source),
+        #[cfg(feature = "gpx")]
+        Format::Gpx => crate::gpx::read(source, settings),
         #[allow(unreachable_patterns)]
         _ => Err(Error::FormatDisabled(format)),
     }?;
@@ -79,5 +95,22 @@ pub(crate) fn detect(source: &mut Source) -> Result<Format, Error> {
     if head.iter().all(|&byte| byte == 0) {
         return Err(Error::AllZero);
     }
-    Ok(Format::Csv)
+    // The first format record of a DataFlash log describes format records.
+    let is_dataflash = memchr::memmem::find(head, b"\xa3\x95\x80\x80\x59FMT").is_some();
+    let start = &head[..head.len().min(4096)];
+    let is_text = 10 * start.iter().filter(|&&byte| byte < b'\t').count() < start.len() / 4 + 10;
+    Ok(match head {
+        [b'U', b'L', b'o', b'g', 1, ..] => Format::Ulog,
+        [0, _, _, _, _, _, _, _, 0xfd | 0xfe, ..] => Format::Tlog,
+        _ if is_dataflash || head.starts_with(b"\xa3\x95") => Format::Dataflash,
+        _ if head.trim_ascii_start().starts_with(b"<") => {
+            memchr::memmem::find(head, b"gpx").map(|_| Format::Gpx).ok_or(Error::UnknownFormat)?
+        }
+        _ if is_text => Format::Csv,
+        // A tlog may start with damage. Its frames follow times of this century.
+        _ if head.windows(9).filter(|w| matches!(w, [0, 4..=7, .., 0xfd | 0xfe])).count() > 20 => {
+            Format::Tlog
+        }
+        _ => return Err(Error::UnknownFormat),
+    })
 }

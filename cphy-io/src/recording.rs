@@ -72,7 +72,9 @@ pub(crate) struct Recording {
     pub calendar: Vec<Stamped<Timestamp>>,
     /// Whether the vehicle thinks that it is in the air. Each holds until the next.
     pub airborne: Vec<Stamped<bool>>,
-    /// The up coordinate of the ground, for a log that tells it outright.
+    /// The frame of local positions, for a log that gives it outright.
+    pub frame: Option<LocalFrame>,
+    /// The ground's altitude above sea level, where heights count from the take-off.
     pub ground_altitude_m: Option<f64>,
     channels: [Vec<Stamped<f64>>; Channel::ALL.len()],
 }
@@ -161,6 +163,7 @@ fn add_flight(
     let first = *positions.first().ok_or(cphy_core::Error::Empty { what: "samples" })?;
     let frame = match first.value {
         Position::Global(place) => Some(frame_for(place, recording.datum, log.flights.last())),
+        Position::Local(..) if recording.frame.is_some() => recording.frame,
         Position::Local(..) => georeference(positions).unwrap_or_else(|Mismatch| {
             warn(true, Warning::NotGeoreferenced { flight });
             None

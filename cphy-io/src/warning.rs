@@ -22,6 +22,36 @@ pub enum Warning {
         /// What is wrong with it.
         fault: RowFault,
     },
+    /// Bytes that formed no sound record were skipped.
+    #[error("skipped {bytes} damaged byte(s) in {count} place(s), the first at byte {offset}")]
+    Damage {
+        /// How many separate places.
+        count: usize,
+        /// How many bytes in all.
+        bytes: u64,
+        /// Where the first starts.
+        offset: u64,
+    },
+    /// The file ends in the middle of a record.
+    #[error("the file is truncated: the record at byte {offset} is incomplete")]
+    Truncated {
+        /// Where that record starts.
+        offset: u64,
+    },
+    /// The logger could not keep up, and said so.
+    #[error("the logger dropped data {count} time(s), for {total_s:.3} s in all")]
+    Dropouts {
+        /// How often.
+        count: usize,
+        /// Seconds lost.
+        total_s: f64,
+    },
+    /// Positions were left out because the vehicle had no fix or flagged them invalid.
+    #[error("dropped {count} position(s) that had no fix or were flagged invalid")]
+    InvalidPositions {
+        /// How many.
+        count: usize,
+    },
     /// The trajectory has gaps, across which nothing is interpolated.
     #[error("flight {}: {count} gap(s), the longest of {longest_s:.1} s", flight + 1)]
     Gaps {
