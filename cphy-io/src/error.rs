@@ -102,6 +102,30 @@ pub enum Error {
     /// The log uses a part of its format that is newer than this reader.
     #[error("the log sets an incompatibility flag that this version cannot read")]
     Incompatible,
+    /// A file of zones is not JSON.
+    #[error("the file is not valid JSON: {cause}")]
+    Json {
+        /// What is wrong, with its line and column.
+        cause: Excerpt,
+    },
+    /// A member of a file of zones is absent or wrong.
+    #[error("{path} is {found}, but must be {expected}")]
+    ZoneMember {
+        /// The way to it, as in `features[2].geometry.layer.uom`.
+        path: String,
+        /// Its value as JSON, or `missing`.
+        found: Excerpt,
+        /// What would do.
+        expected: &'static str,
+    },
+    /// A zone encloses no space or no time.
+    #[error("zone {id}: {cause}")]
+    InvalidZone {
+        /// The zone.
+        id: Excerpt,
+        /// What is wrong.
+        cause: cphy_core::Error,
+    },
     /// A value is outside what the core types hold.
     #[error(transparent)]
     Value(#[from] cphy_core::Error),

@@ -38,6 +38,8 @@ mod tlog;
 #[cfg(feature = "ulog")]
 mod ulog;
 mod warning;
+#[cfg(feature = "zones")]
+mod zones;
 
 pub use error::{Error, Excerpt, RowFault};
 pub use flight::{Flight, FlightLog, FlightSummary, LogSummary, NoTrack, Vehicle};
@@ -49,3 +51,5 @@ pub use telemetry::{Channel, Series, Telemetry};
 #[cfg(feature = "ulog")]
 pub use ulog::UlogFields;
 pub use warning::Warning;
+#[cfg(feature = "zones")]
+pub use zones::{ZoneFile, read_zones, read_zones_from};

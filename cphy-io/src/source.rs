@@ -56,6 +56,14 @@ impl<'a> Source<'a> {
         Ok(self.window())
     }
 
+    /// The rest of the stream.
+    pub fn all(&mut self) -> Result<&[u8], Error> {
+        while !self.exhausted {
+            self.refill((2 * self.window().len()).min(self.max_bytes as usize) + 1)?;
+        }
+        Ok(self.window())
+    }
+
     /// The bytes ahead that have been read already.
     #[inline]
     pub fn window(&self) -> &[u8] {

@@ -102,6 +102,20 @@ pub enum Warning {
         /// The flight.
         flight: usize,
     },
+    /// Zones have hours that start or end with the daylight, and are taken to last all day.
+    #[error(
+        "{count} zone(s) apply from or until sunrise, sunset or twilight, and are taken to apply all day"
+    )]
+    DaylightSchedules {
+        /// How many.
+        count: usize,
+    },
+    /// Points, lines and features with no geometry enclose nothing, and were left out.
+    #[error("left out {count} feature(s) or part(s) that enclose no area")]
+    NotAreas {
+        /// How many.
+        count: usize,
+    },
     /// The vehicle stayed on the ground.
     #[error("flight {}: no flight in it, the vehicle stayed on the ground", flight + 1)]
     NoFlight {

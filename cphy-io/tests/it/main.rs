@@ -1,4 +1,6 @@
 //! The readers, tested through the public interface.
 
 mod reference_csv;
+mod reference_logs;
 mod support;
+mod zones;
