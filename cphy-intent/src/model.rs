@@ -1,5 +1,5 @@
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cphy_core::{Airspace, AirspacePredictor, History, Intent, IntentClassifier, StageError};
 use cphy_nn::{ModelFile, Observer, Weights};
@@ -80,6 +80,16 @@ struct Description {
 }
 
 impl IntentModel {
+    /// The model that ships with this crate, for the classes `delivery`, `mapping`, `perimeter`
+    /// and `point_to_point`.
+    pub fn embedded() -> &'static Self {
+        static MODEL: LazyLock<IntentModel> = LazyLock::new(|| {
+            IntentModel::from_bytes(include_bytes!("../models/intent.safetensors"))
+                .expect("a test loads it")
+        });
+        &MODEL
+    }
+
     /// Trains on `flights`. The observer hears of the classifier's epochs, then the experts', then
     /// the paths'; each count starts at 1.
     ///

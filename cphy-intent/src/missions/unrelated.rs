@@ -38,7 +38,7 @@ pub(super) fn wander(route: &mut Route, random: &mut Random) {
 }
 
 pub(super) fn hover(route: &mut Route, random: &mut Random) {
-    let (spread_m, hold_s) = (random.scale(0.3, 6.0), random.scale(8.0, 80.0));
+    let (spread_m, hold_s) = (random.scale(0.02, 6.0), random.scale(8.0, 80.0));
     for _ in 0..(DURATION_S / hold_s) as usize {
         let spot = Spot::new(random.normal(), random.normal()) * spread_m;
         route.go_at(spot, route.height_m + random.between(0.0, spread_m));

@@ -9,6 +9,8 @@ use crate::missions::turned;
 use crate::random::Random;
 use crate::{Error, Inputs, Mission};
 
+const LONGEST_TELLING_WAIT_S: f64 = 20.0;
+
 /// The flights of one class on one side of the split.
 pub(super) struct Pool<'a> {
     pub groups: Vec<Vec<&'a Trajectory>>,
@@ -57,18 +59,22 @@ impl View<'_> {
                 flight.clone()
             }
         };
+        // A long wait on the ground looks just like a hover, and says nothing of the mission.
+        let is_mission = is_simulated && !pool.groups.is_empty();
+        let silent_s = LONGEST_TELLING_WAIT_S..if is_mission { departure_s(&flight) } else { 0.0 };
         if settings.random_headings {
             flight = turned(&flight, random.angle())?;
         }
         let flight = random.pick(&settings.sensors).observe(&flight, random.seed())?;
 
         let wanted = |second: u64| {
-            random.chance(match settings.inputs {
-                // If this fell with the flight's length, a young track would seem unlikely to be
-                // a long survey.
-                Inputs::WholeTrack => 12.0 / (second as f64 + 70.0),
-                Inputs::Window { .. } => (24.0 / flight.duration_s()).min(1.0),
-            })
+            !silent_s.contains(&(second as f64))
+                && random.chance(match settings.inputs {
+                    // If this fell with the flight's length, a young track would seem unlikely to be
+                    // a long survey.
+                    Inputs::WholeTrack => 12.0 / (second as f64 + 70.0),
+                    Inputs::Window { .. } => (24.0 / flight.duration_s()).min(1.0),
+                })
         };
         let examples = History::replay(&flight, wanted).filter_map(|history| {
             let features = settings.inputs.read(&history)?;
@@ -81,6 +87,13 @@ impl View<'_> {
         });
         Ok(examples.collect())
     }
+}
+
+/// When `flight` is first 5 m from its start.
+fn departure_s(flight: &Trajectory) -> f64 {
+    let start = flight.first().position;
+    let away = flight.samples().iter().find(|sample| (sample.position - start).norm() > 5.0);
+    away.map_or(0.0, |sample| sample.time_s)
 }
 
 /// `flight` at another size and pace, perhaps mirrored, and perhaps without its beginning.
