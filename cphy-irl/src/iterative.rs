@@ -1,0 +1,266 @@
+//! The paper's Algorithm 1 and its two baselines.
+
+use cphy_control::{ContinuousSystem, LeastSquares, Rank, continuous_lyapunov, rows};
+use nalgebra::DMatrix;
+use serde::{Deserialize, Serialize};
+
+use crate::direct::{Evidence, stabilising_gain};
+use crate::symmetric::{sandwich, unpack, upper};
+use crate::{Demonstration, Error, Structure, Weights};
+
+/// The history keeps every iterate.
+const MOST_ITERATIONS: usize = 1_000_000;
+
+/// An iterative method of reward inference.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Algorithm {
+    /// Algorithm 1 (Eq. 19 to 21), which finds Q and R from the gain and the reward values.
+    #[default]
+    RewardShaping,
+    /// Steps the value matrix down the gradient of the gain's error, and reads Q off the Riccati
+    /// equation. R stays at its initial value.
+    Gradient {
+        /// The step's size. The paper's is 0.1.
+        learning_rate: f64,
+    },
+    /// Eq. 19 with the gain's error as a penalty, and Q from the Riccati equation. R stays at its
+    /// initial value. The value matrix only grows, so start from a small Q.
+    ModelBased,
+}
+
+/// The settings of [`History::run`].
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct IterationSettings {
+    /// The method. Default Algorithm 1.
+    pub algorithm: Algorithm,
+    /// The most iterations, up to a million. Default 5,000.
+    pub iterations: usize,
+    /// ε_k: the run stops once ‖K_(i+1) − K_i‖₂ is below this. Default 1e-10.
+    pub gain_tolerance: f64,
+}
+
+impl Default for IterationSettings {
+    fn default() -> Self {
+        Self { algorithm: Algorithm::default(), iterations: 5000, gain_tolerance: 1e-10 }
+    }
+}
+
+/// Why a run ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    /// The gain changed by less than the tolerance.
+    Converged,
+    /// The iterations ran out.
+    IterationLimit,
+    /// The next gain would not stabilise the system, or the next R would not be positive definite.
+    Diverged,
+}
+
+/// The estimates after one iteration.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Iterate {
+    /// The gain K.
+    #[serde(with = "rows")]
+    pub gain: DMatrix<f64>,
+    /// The value matrix P.
+    #[serde(with = "rows")]
+    pub value: DMatrix<f64>,
+    /// Q and R. As published, nothing keeps Q semi-definite.
+    pub weights: Weights,
+}
+
+/// The course of an iterative method.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// The initial weights with their regulator, and then each iteration.
+    pub iterates: Vec<Iterate>,
+    /// Why the run ended.
+    pub stop_reason: StopReason,
+    /// The number of directions that the method's data leaves free: of the reward's form M for
+    /// Algorithm 1, and of Q for the baselines. Unless it is zero, the weights found are one
+    /// explanation among many. [`InferredReward`](crate::InferredReward) names the entries.
+    pub undetermined_directions: usize,
+}
+
+impl History {
+    /// Runs a method from the weights `initial`. The paper starts Algorithm 1 at Q = 10 I, R = I.
+    ///
+    /// # Errors
+    /// [`Error::GainUndetermined`], [`Error::NotStabilising`], [`Error::MissingRewards`] for
+    /// Algorithm 1, [`Error::Invalid`] for a bad setting or size, and those of
+    /// [`Weights::regulator`] for the initial weights.
+    pub fn run(
+        system: &ContinuousSystem,
+        demonstration: &Demonstration,
+        initial: &Weights,
+        settings: &IterationSettings,
+    ) -> Result<Self, Error> {
+        let IterationSettings { algorithm, iterations, gain_tolerance } = *settings;
+        cphy_core::Error::check(
+            "the number of iterations",
+            iterations as f64,
+            iterations <= MOST_ITERATIONS,
+            "at most a million",
+        )?;
+        cphy_core::Error::check(
+            "the gain tolerance",
+            gain_tolerance,
+            gain_tolerance >= 0.0,
+            "finite and not negative",
+        )?;
+        let observed = stabilising_gain(system, demonstration)?.coefficients;
+        let start = initial.regulator(system)?;
+        let (rule, undetermined_directions) = Rule::new(algorithm, system, demonstration)?;
+        let method = Method { system, observed, rule };
+
+        let mut iterates =
+            vec![Iterate { gain: start.gain, value: start.x, weights: initial.clone() }];
+        let mut stop_reason = StopReason::IterationLimit;
+        for count in 0..iterations {
+            let Some(next) = method.step(&iterates[count]) else {
+                stop_reason = StopReason::Diverged;
+                break;
+            };
+            let change = spectral_distance(&next.gain, &iterates[count].gain)?;
+            iterates.push(next);
+            if change < gain_tolerance {
+                stop_reason = StopReason::Converged;
+                break;
+            }
+        }
+        Ok(Self { iterates, stop_reason, undetermined_directions })
+    }
+}
+
+/// ‖`first` − `second`‖₂, the spectral norm of the difference.
+///
+/// # Errors
+/// [`Error::Invalid`] if the shapes differ or are empty, and [`Error::Control`] for NaN.
+pub fn spectral_distance(first: &DMatrix<f64>, second: &DMatrix<f64>) -> Result<f64, Error> {
+    cphy_core::Error::check_length("rows", first.nrows(), second.nrows())?;
+    cphy_core::Error::check_length("columns", first.ncols(), second.ncols())?;
+    let rows = LeastSquares::from_samples(&(first - second), &DMatrix::zeros(0, first.ncols()))?;
+    Ok(rows.principal_directions()?.0[0])
+}
+
+/// The root mean squared spectral norm error of `pairs` of matrices (Eq. 22).
+///
+/// # Errors
+/// [`Error::Invalid`] if there are none, and those of [`spectral_distance`].
+pub fn rmssne<'a>(
+    pairs: impl IntoIterator<Item = (&'a DMatrix<f64>, &'a DMatrix<f64>)>,
+) -> Result<f64, Error> {
+    let (mut sum, mut count) = (0.0, 0.0);
+    for (first, second) in pairs {
+        sum += spectral_distance(first, second)?.powi(2);
+        count += 1.0;
+    }
+    if count == 0.0 {
+        return Err(cphy_core::Error::Empty { what: "matrices to compare" }.into());
+    }
+    Ok((sum / count).sqrt())
+}
+
+/// An algorithm with what it takes from the data.
+enum Rule {
+    RewardShaping { form: DMatrix<f64> },
+    Gradient { learning_rate: f64 },
+    ModelBased,
+}
+
+impl Rule {
+    /// The rule, and the number of directions that its data leaves free.
+    fn new(
+        algorithm: Algorithm,
+        system: &ContinuousSystem,
+        demonstration: &Demonstration,
+    ) -> Result<(Self, usize), Error> {
+        let baseline = match algorithm {
+            Algorithm::RewardShaping => {
+                let problem = demonstration.form_problem()?.ok_or(Error::MissingRewards)?;
+                let fit = problem.solve(Rank::default())?;
+                let form = unpack(system.states(), fit.coefficients.as_slice());
+                let free = fit.richness.unexcited.len() + fit.richness.weak.len();
+                return Ok((Self::RewardShaping { form }, free));
+            }
+            Algorithm::Gradient { learning_rate } => Self::Gradient {
+                learning_rate: cphy_core::Error::check_positive(
+                    "the learning rate",
+                    learning_rate,
+                )?,
+            },
+            Algorithm::ModelBased => Self::ModelBased,
+        };
+        Ok((
+            baseline,
+            Evidence::new(system, demonstration, Structure::Full)?.free_directions_of_q()?,
+        ))
+    }
+}
+
+struct Method<'a> {
+    system: &'a ContinuousSystem,
+    observed: DMatrix<f64>,
+    rule: Rule,
+}
+
+impl Method<'_> {
+    /// One iteration, or `None` if it diverges.
+    fn step(&self, Iterate { gain, value, weights }: &Iterate) -> Option<Iterate> {
+        let (a, b) = (self.system.a(), self.system.b());
+        let r_factor = weights.r.clone().cholesky()?;
+        let gain_error = gain - &self.observed;
+        let evaluate = |penalty: f64| {
+            let cost = weights.under(gain) + sandwich(&gain_error, &weights.r) * penalty;
+            continuous_lyapunov(&(a - b * gain).transpose(), &cost).ok()
+        };
+        let value = match self.rule {
+            Rule::RewardShaping { .. } => evaluate(-1.0)?,
+            Rule::ModelBased => evaluate(1.0)?,
+            Rule::Gradient { learning_rate } => {
+                value - (b * r_factor.solve(&gain_error)).symmetric_part() * (2.0 * learning_rate)
+            }
+        };
+        let gain = r_factor.solve(&b.tr_mul(&value));
+        self.system.with_feedback(&gain).ok()?.is_stable().ok()?.then_some(())?;
+
+        let drift = (&value * a).symmetric_part() * 2.0;
+        let weights = match &self.rule {
+            Rule::RewardShaping { form } => self.improve_weights(&gain, &drift, form)?,
+            _ => Weights { q: sandwich(&gain, &weights.r) - drift, r: weights.r.clone() },
+        };
+        Some(Iterate { gain, value, weights })
+    }
+
+    /// Eq. 21 in least squares: Q − KᵀRK = −`drift` and Q + K_pᵀRK_p = `form`. Their difference
+    /// gives R and their mean Q, so the Kronecker products are never formed.
+    fn improve_weights(
+        &self,
+        gain: &DMatrix<f64>,
+        drift: &DMatrix<f64>,
+        form: &DMatrix<f64>,
+    ) -> Option<Weights> {
+        let inputs = gain.nrows();
+        let responses = upper(inputs).map(|one| {
+            let unit: Vec<f64> = upper(inputs).map(|at| f64::from(at == one)).collect();
+            let unit = unpack(inputs, &unit);
+            sandwich(gain, &unit) + sandwich(&self.observed, &unit)
+        });
+        let responses: Vec<f64> = responses.flat_map(|response| Vec::from(response.data)).collect();
+        let responses = DMatrix::from_row_slice(upper(inputs).count(), form.len(), &responses);
+        let difference = DMatrix::from_row_slice(1, form.len(), (form + drift).as_slice());
+        let fit = LeastSquares::from_samples(&responses, &difference)
+            .ok()?
+            .solve(Rank::default())
+            .ok()?;
+        let r = unpack(inputs, fit.coefficients.as_slice());
+        r.clone().cholesky()?;
+        let q = (sandwich(gain, &r) - drift + form - sandwich(&self.observed, &r)) / 2.0;
+        Some(Weights { q, r })
+    }
+}

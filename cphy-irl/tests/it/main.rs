@@ -1,0 +1,6 @@
+//! The integration tests, in one binary.
+
+mod direct;
+mod flights;
+mod iterative;
+mod support;
