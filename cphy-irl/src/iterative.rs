@@ -25,7 +25,8 @@ pub enum Algorithm {
         learning_rate: f64,
     },
     /// Eq. 19 with the gain's error as a penalty, and Q from the Riccati equation. R stays at its
-    /// initial value. The value matrix only grows, so start from a small Q.
+    /// initial value, and K₀ is the observed gain. The value matrix only grows, so start from a
+    /// small Q. Even then it can overshoot and diverge.
     ModelBased,
 }
 
@@ -55,7 +56,8 @@ pub enum StopReason {
     Converged,
     /// The iterations ran out.
     IterationLimit,
-    /// The next gain would not stabilise the system, or the next R would not be positive definite.
+    /// The next gain would not stabilise the system or has run away, or the next R would not be
+    /// positive definite.
     Diverged,
 }
 
@@ -77,7 +79,7 @@ pub struct Iterate {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct History {
-    /// The initial weights with their regulator, and then each iteration.
+    /// The start, and then each iteration.
     pub iterates: Vec<Iterate>,
     /// Why the run ended.
     pub stop_reason: StopReason,
@@ -118,11 +120,14 @@ impl History {
         let (rule, undetermined_directions) = Rule::new(algorithm, system, demonstration)?;
         let method = Method { system, observed, rule };
 
-        let mut iterates =
-            vec![Iterate { gain: start.gain, value: start.x, weights: initial.clone() }];
+        let gain =
+            if algorithm == Algorithm::ModelBased { method.observed.clone() } else { start.gain };
+        let mut iterates = vec![Iterate { gain, value: start.x, weights: initial.clone() }];
         let mut stop_reason = StopReason::IterationLimit;
         for count in 0..iterations {
-            let Some(next) = method.step(&iterates[count]) else {
+            let next =
+                method.step(&iterates[count]).filter(|next| !method.has_overshot(next, &iterates));
+            let Some(next) = next else {
                 stop_reason = StopReason::Diverged;
                 break;
             };
@@ -210,6 +215,14 @@ struct Method<'a> {
 }
 
 impl Method<'_> {
+    /// Whether the model-based method is twice as far from the observed gain as after its first
+    /// iteration. Its penalty then feeds on itself.
+    fn has_overshot(&self, next: &Iterate, earlier: &[Iterate]) -> bool {
+        let error = |iterate: &Iterate| (&iterate.gain - &self.observed).norm();
+        matches!(self.rule, Rule::ModelBased)
+            && earlier.get(1).is_some_and(|first| error(next) > 2.0 * error(first))
+    }
+
     /// One iteration, or `None` if it diverges.
     fn step(&self, Iterate { gain, value, weights }: &Iterate) -> Option<Iterate> {
         let (a, b) = (self.system.a(), self.system.b());

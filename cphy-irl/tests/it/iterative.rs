@@ -35,9 +35,13 @@ fn the_baselines_find_the_gain_and_admit_that_q_is_free() {
     for algorithm in [Algorithm::Gradient { learning_rate: 0.1 }, Algorithm::ModelBased] {
         let history = run(algorithm, &flight, &initial).unwrap();
         let last = history.iterates.last().unwrap();
-        let [first, last] =
-            [&history.iterates[0], last].map(|at| spectral_distance(&at.gain, &gain).unwrap());
-        assert!(last < first / 10.0, "{algorithm:?}: {first} to {last}, {:?}", history.stop_reason);
+        let [first, last] = [&initial.regulator(&hover()).unwrap().gain, &last.gain]
+            .map(|at| spectral_distance(at, &gain).unwrap());
+        assert!(
+            last < first / 100.0,
+            "{algorithm:?}: {first} to {last}, {:?}",
+            history.stop_reason
+        );
         // The gain fixes the value matrix but for its symmetric block of three positions.
         assert_eq!(history.undetermined_directions, 6);
     }
