@@ -1,0 +1,34 @@
+//! The cost of one live step, and of one call to the stage.
+
+use cphy_core::{Sample, Trajectory, TrajectoryForecaster};
+use cphy_reservoir::{ForecastSettings, Forecaster, ReservoirForecaster};
+use criterion::Criterion;
+
+const HORIZONS_S: [f64; 3] = [5.0, 15.0, 30.0];
+
+fn wandering(t: f64) -> [f64; 3] {
+    [90.0 * (0.07 * t + (0.031 * t).sin()).sin(), 60.0 * (0.11 * t).cos(), 50.0]
+}
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let mut criterion = Criterion::default().configure_from_args();
+    let samples = (0..180).map(f64::from).map(|t| Sample::new(t, wandering(t)));
+    let history = Trajectory::new(samples.collect())?;
+
+    let stage = ReservoirForecaster::default();
+    criterion.bench_function("stage, 3 minutes at 1 Hz", |bencher| {
+        bencher.iter(|| stage.forecast(&history, &HORIZONS_S));
+    });
+
+    let mut forecaster =
+        Forecaster::fit(&(&history).into(), &HORIZONS_S, &ForecastSettings::default())?;
+    let mut time_s = history.last().time_s;
+    criterion.bench_function("one step at 1 Hz", |bencher| {
+        bencher.iter(|| {
+            time_s += 1.0;
+            forecaster.observe(time_s, &wandering(time_s))
+        });
+    });
+    criterion.final_summary();
+    Ok(())
+}
