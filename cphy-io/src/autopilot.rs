@@ -4,7 +4,7 @@ use cphy_core::{Enu, Timestamp};
 
 use crate::binary::Loss;
 use crate::limits::{self, MAX_SAMPLES};
-use crate::recording::{Datum, Position, Recording, Stamped, place};
+use crate::recording::{CLIMB_M, Datum, Position, Recording, Stamped, place};
 use crate::{Channel, Error, Warning};
 
 /// Beyond any local frame: such a coordinate is damage.
@@ -118,6 +118,27 @@ impl Autopilot {
         self.recording.airborne.push(stamp.with(airborne));
     }
 
+    /// Overrules whatever the log says about being in the air.
+    pub fn ground(&mut self) {
+        self.recording.airborne = vec![Stamped::new(0, 0.0).with(false)];
+    }
+
+    /// Whether a vehicle with no estimate of its position shows by other signs that it never flew.
+    /// All it has then is a bare receiver or barometer, and those wander by metres at rest.
+    fn stayed_down_without_estimate(&self) -> bool {
+        let heights = self.height.positions.iter().filter_map(|sample| match sample.value {
+            Position::Height(up_m) => Some(up_m),
+            _ => None,
+        });
+        let range_m = heights.clone().reduce(f64::max).zip(heights.reduce(f64::min));
+        let level = range_m.is_some_and(|(high_m, low_m)| high_m - low_m <= CLIMB_M);
+        let no_estimate = self.local.positions.is_empty() && self.global.positions.is_empty();
+        no_estimate
+            && (level
+                || self.gps.positions.is_empty()
+                    && self.recording.throttle_was_open() == Some(false))
+    }
+
     pub fn check_size(&self) -> Result<(), Error> {
         let tracks = [&self.local, &self.global, &self.gps, &self.height];
         let longest = tracks.map(|track| track.positions.len()).into_iter().fold(0, usize::max);
@@ -128,11 +149,14 @@ impl Autopilot {
     /// The recording with the `preferred` estimate, or else the other, the receiver's own fixes
     /// or the bare height. `global` says what the global estimate's heights count from.
     pub fn finish(
-        self,
+        mut self,
         preferred: Estimate,
         global: Datum,
         warnings: &mut Vec<Warning>,
     ) -> Option<Recording> {
+        if self.stayed_down_without_estimate() {
+            self.ground();
+        }
         let mut estimates = [(self.local, Datum::SeaLevel), (self.global, global)];
         if preferred == Estimate::Global {
             estimates.reverse();

@@ -46,7 +46,7 @@ const RECORDS: &[(&[&str], Role, &[Aliases])] = &[
         &[("Volt", 1.0)], &[("Curr", 1.0)], &[("RemPct", 0.01)], &[("Temp", 1.0)],
     ]),
     (&["EV"], Role::Event, &[&[("Id", 1.0)]]),
-    (&["ARM", "STAT"], Role::Arming, &[&[("ArmState", 1.0), ("Armed", 1.0)]]),
+    (&["ARM", "STAT"], Role::Arming, &[&[("ArmState", 1.0), ("Armed", 1.0)], &[("isFlying", 1.0)]]),
     (&["MSG"], Role::Message, &[]),
     (&["PARM"], Role::Parameter, &[&[("Value", 1.0)]]),
 ];
@@ -125,7 +125,10 @@ struct Reader {
     /// Old firmware gives events no time. They take that of the record before.
     time_s: f64,
     filter_has_position: bool,
-    throttle_was_open: Option<(Stamped<()>, bool)>,
+    /// Planes say all the time whether they fly. Copters mark only the changes, as events.
+    reports_status: bool,
+    saw_arming: bool,
+    saw_takeoff: bool,
     firmware: Option<Vehicle>,
     announced_frame: Option<Vehicle>,
     frame_class: Option<Vehicle>,
@@ -174,24 +177,33 @@ impl Reader {
                 let copter = if thousandths.is_nan() { logged } else { thousandths };
                 let throttle = if plane_only.is_nan() { copter } else { logged / 100.0 };
                 vehicle.recording.record(Channel::Throttle, stamp, throttle);
-                self.throttle_was_open.get_or_insert((stamp, false)).1 |= throttle != 0.0;
             }
             (Role::Battery, [volts, amperes, charge, celsius, ..]) => {
                 let scale = if plan.in_hundredths { 0.01 } else { 1.0 };
                 vehicle.battery(stamp, [volts * scale, amperes * scale, charge, celsius]);
             }
             (Role::Event, [id, ..]) => match id as u8 {
-                10 => vehicle.armed(stamp, true),
+                10 => {
+                    self.saw_arming = true;
+                    vehicle.armed(stamp, true);
+                }
                 11 => vehicle.armed(stamp, false),
                 18 => vehicle.landed(stamp, true),
                 // Only an armed vehicle takes off, though its arming may precede the log.
                 28 => {
+                    self.saw_takeoff = true;
                     vehicle.armed(stamp, true);
                     vehicle.landed(stamp, false);
                 }
                 _ => {}
             },
-            (Role::Arming, [armed, ..]) if !armed.is_nan() => vehicle.armed(stamp, armed != 0.0),
+            (Role::Arming, [armed, flying, ..]) if !armed.is_nan() => {
+                if !flying.is_nan() {
+                    self.reports_status = true;
+                    vehicle.landed(stamp, flying == 0.0);
+                }
+                vehicle.armed(stamp, armed != 0.0);
+            }
             _ => {}
         }
     }
@@ -236,13 +248,15 @@ impl Reader {
             }
             other => other,
         };
-        // Events mark changes only, so a log may have none, or just the landing. The throttle
-        // then tells whether the motors ever ran.
-        if let Some((stamp, was_open)) = self.throttle_was_open
+        // A log may begin in the air. The throttle then tells whether the motors ever ran.
+        if !self.reports_status
             && recording.airborne.iter().all(|state| !state.value)
-            && recording.airborne.len() < 16
+            && let Some(was_open) = recording.throttle_was_open()
         {
-            recording.airborne.insert(0, Stamped::new(0, stamp.time_s).with(was_open));
+            recording.airborne.insert(0, Stamped::new(0, 0.0).with(was_open));
+        }
+        if self.firmware == Some(Vehicle::Multirotor) && self.saw_arming && !self.saw_takeoff {
+            self.vehicle.ground();
         }
         self.vehicle.finish(Estimate::Global, Datum::SeaLevel, warnings)
     }

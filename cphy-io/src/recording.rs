@@ -12,6 +12,9 @@ use crate::{
     Channel, Error, Flight, FlightLog, Format, Series, Telemetry, Vehicle, Warning, ordering,
 };
 
+/// The least change of height that counts as flying.
+pub(crate) const CLIMB_M: f64 = 1.0;
+
 /// A value with its time on the log's clock, and its place in the file: a line or byte offset,
 /// which says to which run of a restarting clock it belongs.
 #[derive(Debug, Clone, Copy)]
@@ -87,6 +90,12 @@ impl Recording {
             let value = if channel == Channel::Yaw { wrap_angle(value) } else { value };
             self.channels[channel as usize].push(stamp.with(value));
         }
+    }
+
+    /// Whether the throttle ever left zero, if it was logged.
+    pub fn throttle_was_open(&self) -> Option<bool> {
+        let throttle = &self.channels[Channel::Throttle as usize];
+        (!throttle.is_empty()).then(|| throttle.iter().any(|sample| sample.value > 0.0))
     }
 
     pub fn check_size(&self) -> Result<(), Error> {
@@ -277,7 +286,6 @@ fn flew(
     start_s: f64,
     ground_up_m: Option<f64>,
 ) -> bool {
-    const CLIMB_M: f64 = 1.0;
     const TRAVEL_M: f64 = 3.0;
     let samples = trajectory.samples();
     let moved = |spell: &[Sample]| {

@@ -96,7 +96,8 @@ fn reference_ulogs_match_pyulog() {
         let has_fix = case["gps"]["samples_with_3d_fix"].as_u64() > Some(0);
         if valid > 0 || !has_fix {
             check.equal(&format!("{path:?} has position"), flight.has_position, valid > 0);
-            let usable = if valid > 0 { valid } else { local["z_valid_samples"].as_u64().unwrap() };
+            let heights = local["z_valid_samples"].as_u64().unwrap();
+            let usable = if valid > 0 { valid.min(heights) } else { heights };
             check.equal(&format!("{path:?} samples"), records, usable);
         }
 

@@ -1,5 +1,17 @@
 use std::path::{Path, PathBuf};
 
+use cphy_io::{Error, Flight, FlightLog, read_flights_from};
+
+pub fn read(bytes: impl AsRef<[u8]>) -> Result<FlightLog, Error> {
+    read_flights_from(bytes.as_ref(), &Default::default())
+}
+
+/// The time, east, north and up of each sample.
+pub fn points(flight: &Flight) -> Vec<[f64; 4]> {
+    let samples = flight.trajectory.samples().iter();
+    samples.map(|s| [s.time_s, s.position.x, s.position.y, s.position.z]).collect()
+}
+
 /// The path of `name` in the folder of outside data.
 pub fn data(name: &str) -> PathBuf {
     Path::new(&std::env::var_os("CPHY_DATA").expect("CPHY_DATA names the outside data")).join(name)
