@@ -70,6 +70,13 @@ impl Autopilot {
         self.gps.add(stamp, place.map(Position::Global));
         if place.is_some() {
             self.recording.record(Channel::GpsAltitude, stamp, altitude);
+            // This places a local estimate whose log does not give its origin.
+            if let Some(Stamped { time_s, value: Position::Local(_, known), .. }) =
+                self.local.positions.last_mut()
+                && (stamp.time_s - *time_s).abs() < 0.2
+            {
+                *known = place;
+            }
         }
     }
 

@@ -83,6 +83,11 @@ pub(crate) enum Precision {
 }
 
 impl WrittenTime {
+    pub fn from_unix_nanos(nanos: i64) -> Self {
+        let date = WrittenDate { numbers: [1970, 1, 1], order: Some(DateOrder::YearFirst) };
+        Self { date: Some(date), nanos, precision: Precision::Seconds }
+    }
+
     pub fn parse(text: &[u8]) -> Option<Self> {
         let mut cursor = Cursor(text.trim_ascii());
         let mut dated = cursor;

@@ -127,6 +127,12 @@ fn elapsed_s(start_s: f64, time_s: f64) -> f64 {
     (nanos + 0.5f64.copysign(nanos)) as i64 as f64 / 1e9
 }
 
+/// The instant of `time_s`, to the microsecond, which is as much as an `f64` Unix time holds.
+fn instant_at(tie: &Stamped<Timestamp>, time_s: f64) -> Option<Timestamp> {
+    let nanos = tie.value.plus_seconds(time_s - tie.time_s).ok()?.unix_nanos().checked_add(500)?;
+    Some(Timestamp::from_unix_nanos(nanos.checked_sub(nanos.rem_euclid(1000))?))
+}
+
 /// Turns each run of each recording's clock into a flight.
 pub(crate) fn assemble(
     format: Format,
@@ -210,7 +216,7 @@ fn add_flight(
         Datum::Takeoff => recording.ground_altitude_m,
         Datum::Unstated => None,
     };
-    let flew = flew(&trajectory, airborne, first.time_s, ground_up_m);
+    let flew = flew(&trajectory, airborne, first.time_s, ground_up_m, recording.vehicle);
     let has_position = !matches!(first.value, Position::Height(_));
     warn(!flew && (trajectory.samples().len() > 1 || !has_position), Warning::NoFlight { flight });
     warn(!has_position, Warning::NoPosition { flight });
@@ -218,7 +224,7 @@ fn add_flight(
     let tie = within(&recording.calendar, &span).first();
     log.flights.push(Flight {
         name: recording.name.clone(),
-        start: tie.and_then(|tie| tie.value.plus_seconds(elapsed_s(tie.time_s, first.time_s)).ok()),
+        start: tie.and_then(|tie| instant_at(tie, first.time_s)),
         frame,
         origin_altitude_m,
         ground_up_m,
@@ -285,14 +291,19 @@ fn flew(
     airborne: &[Stamped<bool>],
     start_s: f64,
     ground_up_m: Option<f64>,
+    vehicle: Option<Vehicle>,
 ) -> bool {
     const TRAVEL_M: f64 = 3.0;
+    // An aeroplane cannot hop, and its autopilot takes being carried for flying.
+    let is_aeroplane = vehicle == Some(Vehicle::FixedWing) && !airborne.is_empty();
+    let (climb_m, travel_m) =
+        if is_aeroplane { (10.0 * CLIMB_M, 10.0 * TRAVEL_M) } else { (CLIMB_M, TRAVEL_M) };
     let samples = trajectory.samples();
     let moved = |spell: &[Sample]| {
         let bounds = BoundingBox::around(spell.iter().map(|sample| sample.position));
         let size = bounds.map_or(Enu::zeros(), |bounds| bounds.size());
-        let hovers = |ground_m| spell.iter().any(|sample| sample.position.z > ground_m + TRAVEL_M);
-        size.z > CLIMB_M || size.xy().norm() > TRAVEL_M || ground_up_m.is_some_and(hovers)
+        let hovers = |ground_m| spell.iter().any(|sample| sample.position.z > ground_m + travel_m);
+        size.z > climb_m || size.xy().norm() > travel_m || ground_up_m.is_some_and(hovers)
     };
     if airborne.is_empty() {
         return moved(samples);

@@ -61,7 +61,7 @@ TRACK_COLUMNS = ["time", "x", "y", "z", "lat", "lon", "alt", "track_id", "uav_ca
 
 
 def answer(times_s: Any, altitudes_m: Any) -> Answer:
-    return len(times_s), float(np.ptp(times_s)), float(np.max(altitudes_m, initial=0))
+    return len(np.unique(times_s)), float(np.ptp(times_s)), float(np.max(altitudes_m, initial=0))
 
 
 def read_ulog(path: Path) -> Answer:

@@ -83,7 +83,8 @@ impl ChannelColumn {
         let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         let peak = high.max(-low);
         // Zero throughout is "unknown", and must not become 0 °F or a centred stick.
-        if peak <= 0.0 && self.channel != Throttle {
+        let is_stick_percent = self.channel == ThrottleStick && self.unit == Some(Unit::Percent);
+        if peak <= 0.0 && self.channel != Throttle && !is_stick_percent {
             return None;
         }
         let fraction = |full: f64| {

@@ -1,11 +1,35 @@
 //! The time column. Its unit and the order of its dates are settled once every row is seen.
 
+use std::ops::Range;
+
 use cphy_core::{Sample, Timestamp};
 
 use super::layout::TimeColumns;
 use crate::calendar::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, WrittenDate, WrittenTime};
-use crate::delimited::Row;
+use crate::delimited::{Cell, Row};
 use crate::{DateOrder, Error, Excerpt, ReadSettings, Warning};
+
+/// Unix seconds from 1990 to 2100.
+const UNIX_S: Range<f64> = 6.3e8..4.1e9;
+/// Spreadsheets count days from 1899-12-30. These run from 1970 to 2119.
+const SERIAL_DAYS: Range<f64> = 25_569.0..80_000.0;
+
+/// The unit, in seconds, in which `value` is a recent Unix time.
+fn unix_unit_s(value: f64) -> Option<f64> {
+    [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(|unit_s| UNIX_S.contains(&(value * unit_s)))
+}
+
+/// A cell of the calendar column: a written date, a Unix time, or a spreadsheet's date and time.
+fn calendar_time(cell: &[u8]) -> Option<WrittenTime> {
+    let Cell::Number(value) = Cell::of(cell) else {
+        return WrittenTime::parse(cell).filter(|time| time.date.is_some());
+    };
+    // Seconds of the day have the size of a spreadsheet's date, but not its long fraction.
+    let is_serial = SERIAL_DAYS.contains(&value) && cell.len() > 9;
+    let serial_s = is_serial.then_some((value - SERIAL_DAYS.start) * 86_400.0);
+    let unix_s = unix_unit_s(value).map(|unit_s| value * unit_s).or(serial_s)?;
+    Some(WrittenTime::from_unix_nanos((unix_s * 1e3).round() as i64 * 1_000_000))
+}
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Stamp {
@@ -87,7 +111,7 @@ impl Clock {
         if let (Stamp::Number(value), Some(column)) = (stamp, self.columns.calendar) {
             self.latest.resize(self.latest.len().max(track + 1), f64::INFINITY);
             if value < std::mem::replace(&mut self.latest[track], value) {
-                let tie = WrittenTime::parse(row.cell(column)).filter(|tie| tie.date.is_some());
+                let tie = calendar_time(row.cell(column));
                 self.ties.extend(tie.map(|tie| (self.stamps.len(), tie)));
             }
         }
@@ -123,24 +147,19 @@ impl Clock {
     }
 
     fn settle_numbers(&self, mut numbers: Vec<f64>) -> Result<Times, &'static str> {
-        /// Unix seconds from 1990 to 2100.
-        const UNIX_S: std::ops::Range<f64> = 6.3e8..4.1e9;
-        /// Spreadsheets count days from 1899-12-30.
-        const SERIAL_1970: f64 = 25_569.0;
         let steps = numbers.windows(2).map(|pair| (pair[1] - pair[0]).abs());
         let mut steps: Vec<f64> = steps.filter(|&step| step > 0.0).collect();
         let (step, typical) = (median(&mut steps), median(&mut numbers).unwrap_or(0.0));
 
-        let unix_unit =
-            [1.0, 1e-3, 1e-6, 1e-9].into_iter().find(|u| UNIX_S.contains(&(typical * u)));
+        let unix_unit = unix_unit_s(typical);
         let step_s = |unit_s: f64| step.map_or(0.0, |step| step * unit_s);
-        let is_serial = (SERIAL_1970..80_000.0).contains(&typical)
-            && step.is_some_and(|days| days * 86_400.0 <= 61.0);
+        let is_serial =
+            SERIAL_DAYS.contains(&typical) && step.is_some_and(|days| days * 86_400.0 <= 61.0);
         let (unit_s, epoch) = match (self.columns.unit_s, unix_unit) {
             (Some(unit_s), _) => (unit_s, 0.0),
             // Microseconds since boot reach the size of Unix seconds within the hour.
             (None, Some(unit_s)) if steps.len() < 4 || step_s(unit_s) <= 3600.0 => (unit_s, 0.0),
-            _ if is_serial => (86_400.0, SERIAL_1970),
+            _ if is_serial => (86_400.0, SERIAL_DAYS.start),
             _ if steps.len() >= 4 && step_s(1.0) >= 20.0 => {
                 return Err("its steps are too long to be seconds; put the unit in the header, \
                             as in time (ms), or set time_unit");

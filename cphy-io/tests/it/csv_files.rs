@@ -53,6 +53,11 @@ fn spellings_of_a_time_agree() {
         ["45322.9999884259", "45323.0000115741"],
     ] {
         let log = read(at_times(&pair)).unwrap();
+        let beside_a_count = read(format!(
+            "time (ms),datetime,x,y,z\n0,{},0,0,0\n2000,{},0,0,0\n",
+            pair[0], pair[1]
+        ));
+        assert_eq!(beside_a_count.unwrap().flights[0].start, log.flights[0].start, "{pair:?}");
         assert_eq!(times(&log), [[0.0, 2.0]], "{pair:?}");
         assert_eq!(log.flights[0].start.unwrap().unix_seconds(), 1_706_745_599.0, "{pair:?}");
     }

@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use cphy_io::{Channel, Flight, UlogFields, Warning, read_flights};
 use serde_json::Value;
@@ -41,7 +41,7 @@ impl Mismatches {
     }
 
     /// Checks what all three formats state, and returns the flight with its number of records.
-    fn flight(&mut self, path: &PathBuf, case: &Value) -> (Flight, u64) {
+    fn flight(&mut self, path: &Path, case: &Value) -> (Flight, u64) {
         let mut log = read_flights(path).unwrap_or_else(|error| panic!("{path:?}: {error}"));
         self.equal(&format!("{path:?} flights"), log.flights.len(), 1);
         let flight = log.flights.remove(0);
@@ -139,6 +139,8 @@ fn reference_dataflash_logs_and_tlogs_match_pymavlink() {
         for (path, case) in cases(folder) {
             let (flight, records) = check.flight(&path, &case);
             let global = &case["global_position"];
+            let has_fix = !case["gps"]["lat_deg"].is_null();
+            check.equal(&format!("{path:?} is placed"), flight.frame.is_some(), has_fix);
             if !global["lat_deg"].is_null() {
                 check.equal(&format!("{path:?} samples"), Some(records), global[count].as_u64());
                 check.places(&format!("{path:?}"), &flight, global, height);
