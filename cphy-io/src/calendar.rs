@@ -125,7 +125,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn skip(&mut self, bytes: &[u8]) -> &'a [u8] {
-        self.take_while(|byte| bytes.contains(byte))
+        self.take_while(|byte| bytes.iter().fold(false, |found, own| found | (own == byte)))
     }
 
     fn eat(&mut self, byte: u8) -> bool {
@@ -139,6 +139,15 @@ impl<'a> Cursor<'a> {
     }
 
     fn date(&mut self) -> Option<WrittenDate> {
+        // Nearly every file is in ISO 8601, which needs no search.
+        if let [a @ b'1'..=b'9', b, c, d, b'-', e, f, b'-', g, h, b' ' | b'T', ..] = *self.0
+            && [b, c, d, e, f, g, h].iter().all(u8::is_ascii_digit)
+        {
+            self.0 = &self.0[10..];
+            let numbers =
+                [&[a, b, c, d][..], &[e, f], &[g, h]].map(|digits| value_of(digits) as u16);
+            return Some(WrittenDate { numbers, order: Some(DateOrder::YearFirst) });
+        }
         let (mut numbers, mut named_month, mut dotted) = ([0; 3], None, false);
         for (index, number) in numbers.iter_mut().enumerate() {
             dotted |= index > 0 && self.skip(b"-/., ").contains(&b'.');
@@ -191,6 +200,9 @@ impl<'a> Cursor<'a> {
 
     /// The offset from UTC, with which the text must end.
     fn offset_s(&mut self) -> Option<i64> {
+        if self.0.is_empty() {
+            return Some(0);
+        }
         self.skip(b" ");
         let zone = self.take_while(u8::is_ascii_alphabetic);
         [&b""[..], b"z", b"utc", b"gmt"].iter().find(|name| name.eq_ignore_ascii_case(zone))?;

@@ -17,6 +17,8 @@ use crate::{Error, Excerpt, ReadSettings, RowFault, Vehicle, Warning};
 use clock::{Clock, Stamp};
 use layout::{Axis, Layout};
 
+const ROWS_BETWEEN_PLACES: usize = 15;
+
 pub(crate) fn read(
     source: Source,
     settings: &ReadSettings,
@@ -31,6 +33,7 @@ pub(crate) fn read(
         layout: &layout,
         tracks: Tracks::default(),
         rows: Vec::new(),
+        rows_until_place: 0,
         dropped: Dropped::default(),
     };
     body.for_each(|row| reader.add(row))?;
@@ -51,6 +54,7 @@ struct Reader<'a> {
     clock: Clock,
     tracks: Tracks,
     rows: Vec<Kept>,
+    rows_until_place: usize,
     /// For each of the layout's channels, the cell of each kept row, or NaN.
     channel_values: Vec<Vec<f64>>,
     dropped: Dropped,
@@ -88,8 +92,16 @@ impl Reader<'_> {
         let Self { header, layout, .. } = *self;
         header.check_width(row, layout.last_needed)?;
         let stamp = self.stamp(row)?;
-        let position = self.position(row)?;
         let track = self.tracks.index(layout.track.map(|column| row.cell(column)))?;
+        // Beside x, y and z, places only fix and check the frame, so a few for each flight will do.
+        let continues = self.rows.last().is_some_and(|last| last.track == track)
+            && self.clock.runs_on_to(stamp);
+        let position = self.position(row, !continues || self.rows_until_place == 0)?;
+        self.rows_until_place = match position {
+            Position::Local(_, Some(_)) if continues => ROWS_BETWEEN_PLACES,
+            _ if continues => self.rows_until_place.saturating_sub(1),
+            _ => 0,
+        };
 
         let recording = &mut self.tracks.recordings[track];
         if recording.vehicle.is_none() {
@@ -128,7 +140,7 @@ impl Reader<'_> {
         Ok(stamp.ok_or_else(fault)?)
     }
 
-    fn position(&self, row: &Row) -> Result<Position, Stop> {
+    fn position(&self, row: &Row, wants_place: bool) -> Result<Position, Stop> {
         let coordinate = |axis: Axis, limit: f64| -> Result<f64, Stop> {
             let column = match axis {
                 Axis::Column(column) => column,
@@ -152,20 +164,25 @@ impl Reader<'_> {
             (Some([x, y, z]), axes) => {
                 let metres = |axis| coordinate(axis, Sample::MAX_COORDINATE_M);
                 let local = Enu::new(metres(x)?, metres(y)?, metres(z)?);
-                Ok(Position::Local(local, axes.and_then(|axes| geodetic(axes).ok())))
+                Ok(Position::Local(
+                    local,
+                    axes.filter(|_| wants_place).and_then(|axes| geodetic(axes).ok()),
+                ))
             }
             (None, axes) => Ok(Position::Global(geodetic(axes.ok_or(RowFault::NoFix)?)?)),
         }
     }
 
     fn finish(mut self) -> Result<(Vec<Recording>, Vec<Warning>), Error> {
-        let lines: Vec<u64> = self.rows.iter().map(|row| row.line).collect();
-        let times = self.clock.settle(&lines)?;
+        let times = self.clock.settle()?;
         let channels = self.layout.channels.iter().zip(&self.channel_values);
         let channels: Vec<_> = channels
             .filter_map(|(column, values)| Some((column.channel, column.scale(values)?, values)))
             .collect();
         let mut recordings = self.tracks.recordings;
+        if let [only] = &mut recordings[..] {
+            only.positions.reserve_exact(self.rows.len());
+        }
         let mut kept = 0;
         for (index, (row, &time_s)) in self.rows.iter().zip(&times.seconds).enumerate() {
             if time_s.is_nan() {

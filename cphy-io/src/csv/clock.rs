@@ -57,7 +57,8 @@ pub(super) struct Clock {
     latest: Vec<f64>,
     /// The last date that was found to be real.
     checked_date: Option<WrittenDate>,
-    first_text: Option<Excerpt>,
+    /// The line and text of the first time, for a message.
+    first: Option<(u64, Excerpt)>,
 }
 
 /// The settled times of the rows.
@@ -90,7 +91,7 @@ impl Clock {
             ties: Vec::new(),
             latest: Vec::new(),
             checked_date: None,
-            first_text: None,
+            first: None,
         }
     }
 
@@ -107,7 +108,7 @@ impl Clock {
     }
 
     pub fn push(&mut self, stamp: Stamp, row: &Row, track: usize) {
-        self.first_text.get_or_insert_with(|| Excerpt::new(row.cell(self.columns.column)));
+        self.first.get_or_insert_with(|| (row.line, Excerpt::new(row.cell(self.columns.column))));
         if let (Stamp::Number(value), Some(column)) = (stamp, self.columns.calendar) {
             self.latest.resize(self.latest.len().max(track + 1), f64::INFINITY);
             if value < std::mem::replace(&mut self.latest[track], value) {
@@ -128,9 +129,20 @@ impl Clock {
         })
     }
 
-    /// The time of each row, whose lines are `lines`.
-    pub fn settle(&self, lines: &[u64]) -> Result<Times, Error> {
-        let Some((&line, text)) = lines.first().zip(self.first_text.clone()) else {
+    /// Whether `stamp` is plainly no earlier than the row before it.
+    pub fn runs_on_to(&self, stamp: Stamp) -> bool {
+        match (self.stamps.last(), stamp) {
+            (Some(Stamp::Number(last)), Stamp::Number(next)) => *last <= next,
+            (Some(Stamp::Written(last)), Stamp::Written(next)) => {
+                last.date == next.date && last.nanos <= next.nanos
+            }
+            _ => false,
+        }
+    }
+
+    /// The time of each row.
+    pub fn settle(&self) -> Result<Times, Error> {
+        let Some((line, text)) = self.first.clone() else {
             return Ok(Times::default());
         };
         let numbers: Vec<f64> = self.stamps.iter().filter_map(Stamp::number).collect();
