@@ -25,4 +25,8 @@ pub enum Error {
         /// The number.
         id: u64,
     },
+    /// A grid network could not be trained.
+    #[cfg(feature = "networks")]
+    #[error(transparent)]
+    Training(#[from] cphy_nn::Error),
 }

@@ -4,6 +4,7 @@ mod alert;
 mod error;
 mod footprint;
 mod futures;
+pub mod grid;
 mod separation;
 mod sweep;
 mod track;

@@ -1,6 +1,7 @@
 //! The crate as a user meets it.
 
 mod geometry;
+mod grid;
 mod separation;
 mod watch;
 
