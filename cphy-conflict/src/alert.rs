@@ -40,6 +40,8 @@ pub enum Reason {
     Crossed,
     /// The risk has eased, but not far enough or for long enough to lower the level.
     Easing,
+    /// The zone only informs, so it raises no alert.
+    Unrestricted,
 }
 
 impl fmt::Display for AlertLevel {
@@ -62,6 +64,7 @@ impl fmt::Display for Reason {
             Self::Inside => "it is inside",
             Self::Crossed => "it passed through since the last update",
             Self::Easing => "the risk is easing, but has not passed",
+            Self::Unrestricted => "the zone has no restriction",
         })
     }
 }
@@ -71,20 +74,20 @@ impl fmt::Display for Reason {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AlertSettings {
-    /// The probability that raises an alert. Default 0.6.
+    /// The probability that raises an alert. Default 0.5.
     pub raise_probability: f64,
-    /// The probability that keeps one: above zero, and no more than the first. Default 0.25.
+    /// The probability that keeps one: above zero, and no more than the first. Default 0.2.
     pub keep_probability: f64,
     /// A caution becomes a warning with this many seconds left, and stays one below 1.5 times as
     /// many. Default 10.
     pub warning_s: f64,
-    /// Seconds that a level outlasts its condition. Default 5.
+    /// Seconds that a level outlasts its condition. Default 8.
     pub hold_s: f64,
 }
 
 impl Default for AlertSettings {
     fn default() -> Self {
-        Self { raise_probability: 0.6, keep_probability: 0.25, warning_s: 10.0, hold_s: 5.0 }
+        Self { raise_probability: 0.5, keep_probability: 0.2, warning_s: 10.0, hold_s: 8.0 }
     }
 }
 

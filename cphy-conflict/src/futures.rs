@@ -35,24 +35,24 @@ static STATE_DEVIATES: LazyLock<[Each; 6]> = LazyLock::new(|| {
 /// How drones are expected to stray from a straight line, and from a learned path.
 ///
 /// Without learned paths, each future keeps its velocity for an exponentially distributed time. It
-/// then turns by a normal angle, keeps a uniform share of its speed, and gains a random velocity.
+/// then turns by a normal angle, keeps 0 to 120% of its speed, and gains a random velocity.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MotionSettings {
-    /// Manoeuvres a minute; zero gives constant velocity. Default 1.
+    /// Manoeuvres a minute; zero gives constant velocity. Default 2.
     pub manoeuvres_per_minute: f64,
-    /// The standard deviation of a turn. Default 1.8.
+    /// The standard deviation of a turn. Default 2.5.
     pub turn_rad: f64,
     /// The standard deviation of the velocity gained, along each horizontal axis; upward it is a
-    /// quarter of this. It lets a hovering drone set off. Default 2.
+    /// quarter of this. It lets a hovering drone set off. Default 3.
     pub wander_m_s: f64,
-    /// Multiplies the standard deviations of learned paths. Default 1.
+    /// Multiplies the standard deviations of learned paths. Default 0.7.
     pub path_spread: f64,
 }
 
 impl Default for MotionSettings {
     fn default() -> Self {
-        Self { manoeuvres_per_minute: 1.0, turn_rad: 1.8, wander_m_s: 2.0, path_spread: 1.0 }
+        Self { manoeuvres_per_minute: 2.0, turn_rad: 2.5, wander_m_s: 3.0, path_spread: 0.7 }
     }
 }
 

@@ -6,6 +6,7 @@ mod footprint;
 mod futures;
 pub mod grid;
 mod separation;
+mod site;
 mod sweep;
 mod track;
 mod watch;
@@ -17,6 +18,7 @@ pub use futures::MotionSettings;
 pub use separation::{
     ClosestApproach, Encounter, SeparationAlerts, SeparationSettings, SeparationWatch,
 };
+pub use site::Site;
 pub use track::Track;
 pub use watch::{ZoneAlerts, ZoneEntry, ZoneSettings, ZoneWatch};
 pub use zone::{Assumption, LocalZone};

@@ -147,6 +147,7 @@ impl SeparationWatch {
             self.near_pairs(&estimates).into_iter().map(|pair| (pair, None)).collect();
         for (ids, alert) in &alerts.standing {
             if let [Ok(a), Ok(b)] = ids.map(|id| tracks.binary_search_by_key(&id, |track| track.0))
+                && a < b
             {
                 pairs.insert([a, b], Some(*alert));
             }

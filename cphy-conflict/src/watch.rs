@@ -153,7 +153,11 @@ impl ZoneWatch {
             let layers = layers.iter().map(|&index| &self.zones[index]);
             let evidence = weigh(layers.clone(), &futures, before);
             let previous = alerts.standing.get(id).copied();
-            let (alert, reason) = self.settings.alerts.next(previous, &evidence, now.time_s);
+            let (mut alert, mut reason) =
+                self.settings.alerts.next(previous, &evidence, now.time_s);
+            if !layers.clone().any(|layer| layer.is_restricted) {
+                (alert.level, reason) = (AlertLevel::Clear, Reason::Unrestricted);
+            }
             if alert.level > AlertLevel::Clear {
                 alerts.standing.insert(id.clone(), alert);
             } else if previous.is_some() {

@@ -3,12 +3,14 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use cphy_core::{BoundingBox, Enu, Sample};
+use cphy_core::{BoundingBox, Enu, Sample, Schedule, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::footprint::Footprint;
 use crate::sweep::{Bundle, Prism, overlaps};
+
+const EARTH_RADIUS_M: f64 = 6_371_000.0;
 
 /// Something unknown, which was taken to be whatever warns most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -53,6 +55,9 @@ pub struct LocalZone {
     pub(crate) footprint: Footprint,
     pub(crate) bounds: BoundingBox,
     pub(crate) heights_m: [f64; 2],
+    /// Whether the heights are those at the origin, and sink with the earth away from it.
+    pub(crate) follows_earth: bool,
+    pub(crate) is_restricted: bool,
     pub(crate) activity: Activity,
     pub(crate) assumptions: Vec<Assumption>,
 }
@@ -60,6 +65,34 @@ pub struct LocalZone {
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Activity {
     Between([f64; 2]),
+    Scheduled { schedule: Arc<Schedule>, epoch: Timestamp },
+}
+
+impl Activity {
+    pub const ALWAYS: Self = Self::Between([f64::NEG_INFINITY, f64::INFINITY]);
+
+    /// Two times between which lies all the activity from `start_s` to `end_s`, if there is any.
+    fn span(&self, start_s: f64, end_s: f64) -> Option<[f64; 2]> {
+        let (schedule, epoch) = match self {
+            Self::Between(span) => {
+                return (span[0] <= end_s && span[1] >= start_s).then_some(*span);
+            }
+            Self::Scheduled { schedule, epoch } => (schedule, epoch),
+        };
+        let is_active = |a: f64, b: f64| match [a.min(b), a.max(b)].map(|s| epoch.plus_seconds(s)) {
+            [Ok(from), Ok(to)] => schedule.is_active_between(from, to),
+            _ => true,
+        };
+        // Bisects for the end of the quiet that stretches from `outer` towards `inner`.
+        let edge = |mut outer: f64, mut inner: f64| {
+            for _ in 0..if is_active(outer, outer) { 0 } else { 16 } {
+                let middle = outer.midpoint(inner);
+                *(if is_active(outer, middle) { &mut inner } else { &mut outer }) = middle;
+            }
+            outer
+        };
+        is_active(start_s, end_s).then(|| [edge(start_s, end_s), edge(end_s, start_s)])
+    }
 }
 
 impl LocalZone {
@@ -86,7 +119,7 @@ impl LocalZone {
     /// [`Error::Zone`] for NaN, or a ceiling below the floor.
     pub fn between_heights(self, floor_m: f64, ceiling_m: f64) -> Result<Self, Error> {
         let heights_m = self.ordered("the ceiling", [floor_m, ceiling_m], "at least the floor")?;
-        Ok(Self { heights_m, ..self })
+        Ok(Self { heights_m, follows_earth: false, ..self })
     }
 
     /// The same volume, active only between two times on the tracks' clock. Either may be infinite.
@@ -138,27 +171,31 @@ impl LocalZone {
 
     /// The zone as `bundle` meets it, unless it is inactive throughout.
     pub(crate) fn prism<const N: usize>(&self, bundle: &Bundle<N>) -> Option<Prism<'_>> {
-        let (start_s, end_s) = (bundle.start.time_s, bundle.start.time_s + bundle.duration_s);
-        let [first_s, last_s] = match &self.activity {
-            Activity::Between(times_s) => *times_s,
-        };
-        (first_s <= end_s && last_s >= start_s).then_some(Prism {
+        let Sample { time_s, position } = bundle.start;
+        let sunk_m = position.xy().norm_squared() / (2.0 * EARTH_RADIUS_M);
+        Some(Prism {
             footprint: &self.footprint,
             bounds: self.bounds,
-            heights_m: self.heights_m,
-            active_s: [first_s, last_s],
+            heights_m: self
+                .heights_m
+                .map(|up_m| if self.follows_earth { up_m - sunk_m } else { up_m }),
+            active_s: self.activity.span(time_s, time_s + bundle.duration_s)?,
         })
     }
 
-    fn new(id: &str, footprint: Result<Footprint, cphy_core::Error>) -> Result<Self, Error> {
+    pub(crate) fn new(
+        id: &str,
+        footprint: Result<Footprint, cphy_core::Error>,
+    ) -> Result<Self, Error> {
         let footprint = footprint.map_err(|fault| Error::Zone { id: id.to_owned(), fault })?;
-        let unlimited = [f64::NEG_INFINITY, f64::INFINITY];
         Ok(Self {
             id: id.into(),
             bounds: footprint.bounds(),
             footprint,
-            heights_m: unlimited,
-            activity: Activity::Between(unlimited),
+            heights_m: [f64::NEG_INFINITY, f64::INFINITY],
+            follows_earth: false,
+            is_restricted: true,
+            activity: Activity::ALWAYS,
             assumptions: Vec::new(),
         })
     }

@@ -72,7 +72,7 @@ fn a_senseless_grid_is_refused() {
 #[cfg(feature = "networks")]
 #[test]
 fn both_networks_learn_a_conflict_one_step_ahead() {
-    let split = Split::new(batch(Traffic::Random, 4, 2000).snapshots(1).unwrap(), 0);
+    let split = Split::new(batch(Traffic::Random, 4, 5000).snapshots(1).unwrap(), 0);
     for settings in [NetworkSettings::paper(), NetworkSettings::default()] {
         let quiet = &mut |_: &_| std::ops::ControlFlow::Continue(());
         let network = GridNetwork::fit(&split.training, &GridSettings::default(), &settings, quiet);

@@ -3,6 +3,7 @@
 mod geometry;
 mod grid;
 mod separation;
+mod site;
 mod watch;
 
 use cphy_conflict::{LocalZone, MotionSettings, ZoneSettings, ZoneWatch};
