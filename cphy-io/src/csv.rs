@@ -242,7 +242,7 @@ impl Tracks {
         let name = cell.map_or(&[][..], |cell| cell.strip_suffix(b".0").unwrap_or(cell));
         match &self.last {
             // A blank continues the track above it, as under a merged cell.
-            Some((last, index)) if last == name || name.is_empty() => return Ok(*index),
+            Some((last, index)) if name.is_empty() || last == name => return Ok(*index),
             _ => {}
         }
         let index = *self.indices.entry(name.to_vec()).or_insert(self.recordings.len());

@@ -79,8 +79,12 @@ impl ChannelColumn {
     /// The factor and offset that put `values` into the channel's unit, if they can be told.
     pub fn scale(&self, values: &[f64]) -> Option<(f64, f64)> {
         use Channel::*;
-        let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-        let high = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+        for &value in values {
+            // Plain comparisons pass over NaN, and are faster than `min` and `max`.
+            low = if value < low { value } else { low };
+            high = if value > high { value } else { high };
+        }
         let peak = high.max(-low);
         // Zero throughout is "unknown", and must not become 0 °F or a centred stick.
         let is_stick_percent = self.channel == ThrottleStick && self.unit == Some(Unit::Percent);
