@@ -42,7 +42,10 @@ pub(crate) struct Dense {
 impl Dense {
     pub fn zeros(rows: usize, columns: usize) -> Self {
         let height = rows.div_ceil(LANE).max(1);
-        Self { rows, columns, height, lanes: vec![[0.0; LANE]; height * columns] }
+        // Zeroed memory from the allocator bypasses its cache of small blocks, and is slower.
+        let mut lanes = Vec::with_capacity(height * columns);
+        lanes.resize(height * columns, [std::hint::black_box(0.0); LANE]);
+        Self { rows, columns, height, lanes }
     }
 
     /// The identity times `value`.
@@ -114,7 +117,13 @@ impl Dense {
     }
 
     pub fn set_transpose(&mut self, other: &Self) {
-        self.update(|row, column, _| other[(column, row)]);
+        if self.height == 1 && other.height == 1 {
+            for (column, lane) in self.lanes.iter_mut().take(LANE).enumerate() {
+                lane.iter_mut().zip(&other.lanes).for_each(|(entry, from)| *entry = from[column]);
+            }
+        } else {
+            self.update(|row, column, _| other[(column, row)]);
+        }
     }
 
     /// The mean of this matrix and its transpose.

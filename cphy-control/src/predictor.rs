@@ -2,24 +2,37 @@ use cphy_core::{Enu, Sample, Trajectory};
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
-use crate::{Cost, Dmdc, DmdcSettings, Error, RiccatiSolution, Rollout, Run};
+use crate::{Cost, Dmdc, DmdcSettings, Error, Estimator, RiccatiSolution, Rollout, Run};
 
-/// The settings of a [`DmdLqr`]. The default weights are the paper's.
+/// The settings of a [`DmdLqr`].
+///
+/// The default has an unbiased fit and a tight loop, so that the model's errors barely reach the
+/// path. A higher input weight gives gentler inputs and more lag.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DmdLqrSettings {
-    /// How the model is fitted.
+    /// How the model is fitted. By default with [`Estimator::PastInstruments`].
     pub dmdc: DmdcSettings,
     /// The weight in Q of each position. Default 1.
     pub position_weight: f64,
     /// The weight in Q of each velocity. Default 0.001.
     pub velocity_weight: f64,
-    /// The weight in R of each input. Default 0.001.
+    /// The weight in R of each input. Default 1e-7.
     pub input_weight: f64,
 }
 
 impl Default for DmdLqrSettings {
     fn default() -> Self {
+        let dmdc =
+            DmdcSettings { estimator: Estimator::PastInstruments, ..DmdcSettings::default() };
+        Self { dmdc, input_weight: 1e-7, ..Self::paper() }
+    }
+}
+
+impl DmdLqrSettings {
+    /// The paper's settings: plain DMDc and an input weight of 0.001. On noisy data the biased model
+    /// leaks, and for some draws of the noise this loop is then metres off.
+    pub fn paper() -> Self {
         Self {
             dmdc: DmdcSettings::default(),
             position_weight: 1.0,

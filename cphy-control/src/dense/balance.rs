@@ -6,7 +6,7 @@ const MOST_SWEEPS: usize = 64;
 /// A change of the states' units, x = D x̃. D holds powers of two, so nothing is rounded.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Scaling {
-    /// The diagonal of D, or nothing for the identity.
+    /// The diagonal of D and then that of its inverse, or nothing for the identity.
     units: Vec<f64>,
 }
 
@@ -18,8 +18,8 @@ impl Scaling {
     /// shrinking entries that are already negligible.
     pub fn balancing(a: &Dense, coupling: Option<(&Dense, &Dense)>) -> Self {
         let size = a.rows;
-        let mut stack = vec![1.0; 2 * size];
-        let (units, reciprocals) = stack.split_at_mut(size);
+        let mut scales = vec![1.0; 2 * size];
+        let (units, reciprocals) = scales.split_at_mut(size);
         let mut balanced_already = true;
         for _ in 0..MOST_SWEEPS {
             let mut settled = true;
@@ -47,8 +47,10 @@ impl Scaling {
                 break;
             }
         }
-        stack.truncate(if balanced_already { 0 } else { size });
-        Self { units: stack }
+        if balanced_already {
+            scales.clear();
+        }
+        Self { units: scales }
     }
 
     pub fn is_identity(&self) -> bool {
@@ -57,13 +59,18 @@ impl Scaling {
 
     /// D^`left` `matrix` D^`right`, for powers of −1, 0 and 1.
     pub fn apply(&self, left: i32, mut matrix: Dense, right: i32) -> Dense {
-        let factor = |index: usize, power| match power {
-            0 => 1.0,
-            1 => self.units[index],
-            _ => 1.0 / self.units[index],
-        };
-        if !self.is_identity() {
-            matrix.update(|row, column, entry| entry * factor(row, left) * factor(column, right));
+        if self.is_identity() {
+            return matrix;
+        }
+        let (units, reciprocals) = self.units.split_at(self.units.len() / 2);
+        let diagonal = |power: i32| if power > 0 { units } else { reciprocals };
+        if left != 0 {
+            let factors = &diagonal(left)[..matrix.rows];
+            matrix.update(|row, _, entry| entry * factors[row]);
+        }
+        if right != 0 {
+            let factors = diagonal(right);
+            matrix.update(|_, column, entry| entry * factors[column]);
         }
         matrix
     }

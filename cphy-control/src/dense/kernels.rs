@@ -31,6 +31,27 @@ pub(super) fn multiply<S: Simd>(
     left: &[Lane],
     right: &[Lane],
 ) {
+    // A known length unrolls the inner loop and keeps `left` in registers.
+    macro_rules! unrolled {
+        ($($length:literal)*) => {
+            match left.len() {
+                $($length => multiply_columns(simd, out, add, factor, &left[..$length], right),)*
+                _ => multiply_columns(simd, out, add, factor, left, right),
+            }
+        };
+    }
+    unrolled!(1 2 3 4 5 6 7 8);
+}
+
+#[inline(always)]
+fn multiply_columns<S: Simd>(
+    simd: S,
+    out: &mut [Lane],
+    add: bool,
+    factor: f64,
+    left: &[Lane],
+    right: &[Lane],
+) {
     for (out, weights) in out.iter_mut().zip(right) {
         let mut sum = f64x8::splat(simd, 0.0);
         for (column, &weight) in left.iter().zip(weights) {

@@ -117,7 +117,7 @@ fn the_predictor_flies_a_forecast_wherever_its_origin_is() {
     let truth = Quadrotor::default().hover_model().unwrap().discretise(0.02).unwrap();
     let inputs = Draw::new(1).normal(3, 500);
     let run = Run::new(simulate(&truth, &inputs), inputs).unwrap();
-    let predictor = DmdLqr::fit(&[run], 0.02, &DmdLqrSettings::default()).unwrap();
+    let predictor = DmdLqr::fit(&[run], 0.02, &DmdLqrSettings::paper()).unwrap();
     let (origin, velocity) = (Enu::new(5e5, -2e3, 80.0), Enu::new(2.0, -1.0, 0.5));
     let straight = |times_s: &[f64]| {
         Trajectory::new(times_s.iter().map(|&t| Sample::new(t, origin + velocity * t)).collect())
@@ -167,5 +167,21 @@ fn reference_telemetry_is_identified() {
         for (name, column) in found.states.iter().zip(offsets.column_iter()) {
             assert!(found.undetermined.contains(name) || column.norm() < 0.03, "{name}: {column}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs CPHY_DATA"]
+fn reference_the_default_predictor_tracks_whatever_the_noise_draw() {
+    let table = cphy_io::Table::read(data_path("telemetry/periodic_04.csv")).unwrap();
+    let flight = Telemetry::from_columns(|name| table.column(name)).unwrap();
+    let clean = flight.states();
+    for seed in 0..20 {
+        let run = Draw::new(seed).noisy_run(clean, flight.inputs());
+        let predictor = DmdLqr::fit(&[run], flight.step_s(), &DmdLqrSettings::default()).unwrap();
+        let flown = predictor.follow(&clean.fixed_view::<6, 1>(0, 0).into(), clean).unwrap();
+        // The noise's variance is a hundredth of the states'.
+        let squared_error = (flown.states - clean).rows(0, 3).map(|error| error * error).mean();
+        assert!(squared_error < 0.01 * clean.variance(), "seed {seed}: {squared_error}");
     }
 }
