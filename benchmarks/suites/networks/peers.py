@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
-from harness import Side, Suite, Timed, python_side
 from safetensors.torch import load_file
 from torch import nn
 from torch.nn import functional
+
+from harness import Side, Suite, Timed, python_side
 
 CHANNELS = 6
 CLASSES = 4
