@@ -1,0 +1,102 @@
+//! Flights labelled by the folders that they are in.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use cphy_intent::LabelledFlight;
+use cphy_io::{ReadSettings, read_flights_with};
+use serde::Deserialize;
+
+use super::Error;
+
+/// What [`read_labelled_folder`] found.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct LabelledFolder {
+    /// The flights, in the order of their paths.
+    pub flights: Vec<LabelledFlight>,
+    /// What was left out or put right, each with its file.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default, Clone, Deserialize)]
+struct ManifestRow {
+    file: String,
+    group: Option<String>,
+    source: Option<String>,
+}
+
+/// Reads the logs in each subfolder of `folder`, whose name is their class. Hidden files and
+/// folders are passed over.
+///
+/// A `manifest.csv` in `folder` may give files a `group` and a `source`, under their `file` such
+/// as `survey/monday.csv`. Otherwise a file in a deeper folder has that folder's name as its
+/// source, and each file is a group. Copies of one flight always share a group.
+///
+/// # Errors
+/// [`Error::Folder`], [`Error::Manifest`], and [`Error::Log`] for the first file that is no log.
+pub fn read_labelled_folder(
+    folder: &Path,
+    settings: &ReadSettings,
+) -> Result<LabelledFolder, Error> {
+    let manifest = read_manifest(&folder.join("manifest.csv"))?;
+    let mut found = LabelledFolder::default();
+    let mut groups_of_flights = HashMap::new();
+    for path in files_in(folder)? {
+        let relative = path.strip_prefix(folder).unwrap_or(&path);
+        let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
+        let [class, deeper @ .., _] = &parts[..] else { continue };
+        let name = parts.join("/");
+        let row = manifest.get(&name).cloned().unwrap_or_default();
+        let source =
+            row.source.unwrap_or_else(|| deeper.first().map_or("all", |part| part).to_owned());
+        let group = row.group.unwrap_or_else(|| name.clone());
+
+        let log = read_flights_with(&path, settings)
+            .map_err(|source| Error::Log { path: path.clone(), source })?;
+        found.warnings.extend(log.warnings.iter().map(|warning| format!("{name}: {warning}")));
+        for flight in &log.flights {
+            let trajectory = match flight.flown_track() {
+                Ok(trajectory) => trajectory.clone(),
+                Err(reason) => {
+                    found.warnings.push(format!("{name}: left out: {reason}"));
+                    continue;
+                }
+            };
+            let fingerprint =
+                [trajectory.duration_s(), trajectory.path_length_m()].map(f64::to_bits);
+            let group = groups_of_flights
+                .entry((class.to_string(), fingerprint))
+                .or_insert(group.clone())
+                .clone();
+            let (name, class, source) = (name.clone(), class.to_string(), source.clone());
+            found.flights.push(LabelledFlight { name, trajectory, class, group, source });
+        }
+    }
+    Ok(found)
+}
+
+fn read_manifest(path: &Path) -> Result<HashMap<String, ManifestRow>, Error> {
+    if !path.exists() {
+        return Ok(HashMap::new());
+    }
+    let keyed = |row: ManifestRow| (row.file.replace('\\', "/"), row);
+    csv::ReaderBuilder::new()
+        .trim(csv::Trim::All)
+        .from_path(path)
+        .and_then(|reader| reader.into_deserialize().map(|row| row.map(keyed)).collect())
+        .map_err(|source| Error::Manifest { path: path.to_owned(), source })
+}
+
+/// The files at any depth under `folder` that are not hidden, in order.
+pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_shown = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
+    let files = entries.into_iter().filter_entry(is_shown).filter_map(|entry| match entry {
+        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
+        Err(error) => Some(Err(Error::Folder { path: folder.to_owned(), source: error.into() })),
+    });
+    files.collect()
+}
