@@ -87,7 +87,8 @@ pub struct TrackingScores {
     pub nees: f64,
     /// The share of targets within their track's 95% region.
     pub coverage: f64,
-    /// How often a target's track was not the one that it last had.
+    /// How often a target passed to another track. It keeps its track while that is within the
+    /// cut-off, so two close targets whose errors overlap do not count as swapping.
     pub identity_switches: usize,
     /// The number of different tracks seen.
     pub tracks: usize,
@@ -131,8 +132,13 @@ impl Scorer {
             sums.coverage += f64::from(nees <= Self::NEES_95);
         }
         for &(target, track) in &distance.pairs {
-            let last = self.last_track.insert(truth[target].0, tracks[track].id);
-            sums.identity_switches += usize::from(last.is_some_and(|id| id != tracks[track].id));
+            let (id, (number, place)) = (tracks[track].id, truth[target]);
+            let last = self.last_track.entry(number).or_insert(id);
+            let near = |track: &Track| (track.estimate.position - place).norm() < self.cutoff_m;
+            if *last != id && !tracks.iter().any(|track| track.id == *last && near(track)) {
+                sums.identity_switches += 1;
+                *last = id;
+            }
         }
         sums.gospa_m += distance.gospa;
         sums.ospa_m += distance.ospa;

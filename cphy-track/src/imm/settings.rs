@@ -33,23 +33,23 @@ impl Default for ImmSettings {
         Self {
             modes: vec![
                 Mode::Hover { density: [0.05, 0.05, 0.05], speed_m_s: 0.3 },
-                Mode::ConstantVelocity { density: [0.05, 0.05, 0.02] },
+                Mode::ConstantVelocity { density: [0.01, 0.01, 0.002] },
                 Mode::ConstantAcceleration {
-                    density: [1.0, 1.0, 0.3],
-                    onset_m_s2: [2.5, 2.5, 1.0],
+                    density: [0.5, 0.5, 0.1],
+                    onset_m_s2: [1.3, 1.3, 0.4],
                 },
                 Mode::CoordinatedTurn {
-                    density: [1.0, 1.0, 0.3],
-                    turn_density: 0.005,
+                    density: [4.5, 4.5, 0.05],
+                    turn_density: 0.01,
                     onset_rad_s: 0.25,
                 },
             ],
             start_probabilities: vec![0.2, 0.4, 0.2, 0.2],
             switching: Switching::PerSecond(vec![
-                vec![0.0, 0.01, 0.1, 0.005],
-                vec![0.005, 0.0, 0.05, 0.03],
-                vec![0.05, 0.2, 0.0, 0.05],
-                vec![0.005, 0.08, 0.03, 0.0],
+                vec![0.0, 0.03, 0.1, 0.01],
+                vec![0.01, 0.0, 0.005, 0.01],
+                vec![0.25, 0.1, 0.0, 0.03],
+                vec![0.007, 0.04, 0.02, 0.0],
             ]),
         }
     }

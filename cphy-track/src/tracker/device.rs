@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// The least density assumed of false positions, 20 in a km³, which also covers new targets.
-const MIN_CLUTTER_PER_M3: f64 = 2e-8;
+pub(super) const MIN_CLUTTER_PER_M3: f64 = 2e-8;
 /// False reports assumed in each resolution cell. For positions it caps the density above, so that
 /// a distant radar, whose cells are huge, can still confirm a track.
 const POSITION_CLUTTER: f64 = 1e-3;

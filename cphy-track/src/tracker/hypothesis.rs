@@ -15,11 +15,11 @@ use crate::{Error, Gaussian, ImmState, Track, TrackId};
 pub(super) const REMEMBERED_HITS: usize = 8;
 
 /// A hypothesis's score is the log-odds that it is a target and not clutter. The cap lets one
-/// that has lost its target, and lives on clutter, soon fall to the floor and end.
-const START_SCORE: f64 = -3.0;
+/// that has lost its target, and lives on clutter, soon fall to its floor and end.
 const CONFIRM_SCORE: f64 = 3.0;
-const MAX_SCORE: f64 = 10.0;
-const MIN_SCORE: f64 = -5.0;
+const MAX_SCORE: f64 = 12.0;
+const CONFIRMED_FLOOR: f64 = -2.0;
+const TENTATIVE_FLOOR: f64 = -12.0;
 /// The expiry of a hypothesis that is to be removed.
 const ENDED_S: f64 = f64::MIN;
 /// Bounds the search for reports, beyond the filter's own uncertainty.
@@ -88,16 +88,23 @@ pub(super) struct Hypothesis {
 }
 
 impl Hypothesis {
-    pub(super) fn new(id: TrackId, state: &Gaussian<6>, entry: &Entry, rules: &Rules) -> Self {
+    pub(super) fn new(
+        id: TrackId,
+        state: &Gaussian<6>,
+        score: f64,
+        entry: &Entry,
+        rules: &Rules,
+    ) -> Self {
+        let confirmed = rules.settings.confirm_hits == 1;
         let mut hypothesis = Self {
             id,
-            confirmed: rules.settings.confirm_hits == 1,
+            confirmed,
             expires_s: entry.time_s,
             anchor: Anchor::new(entry.time_s, state),
             identity: None,
             time_s: entry.time_s,
             filter: rules.imm.start(state),
-            score: START_SCORE,
+            score: if confirmed { CONFIRM_SCORE } else { score.max(TENTATIVE_FLOOR) },
             hits: ArrayVec::new(),
         };
         hypothesis.remember(entry, rules);
@@ -197,12 +204,16 @@ impl Hypothesis {
         let first = self.hits.iter().nth_back(needed - 1);
         let enough = first.is_some_and(|first| time_s - first.time_s <= window_s);
         self.confirmed |= enough && self.score >= CONFIRM_SCORE;
-        let patience_s = if self.confirmed || self.identity.is_some() {
+        let floor = if self.confirmed { CONFIRMED_FLOOR } else { TENTATIVE_FLOOR };
+        let patience_s = if self.identity.is_some() {
             coast_s(period_s, rules)
+        } else if self.confirmed {
+            let trust = (self.score - floor) / (MAX_SCORE - floor);
+            (trust * coast_s(period_s, rules)).max(2.5 * period_s)
         } else {
             ((allowed - needed) as f64 + 1.5) * period_s
         };
-        self.expires_s = if self.score < MIN_SCORE { ENDED_S } else { time_s + patience_s };
+        self.expires_s = if self.score < floor { ENDED_S } else { time_s + patience_s };
     }
 
     /// Whether it has been neither merged away nor outweighed by the chance of clutter.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::clutter::Clutter;
-use super::device::Observation;
+use super::device::{MIN_CLUTTER_PER_M3, Observation};
 use super::entry::{Entry, for_each_scan};
 use super::hypothesis::{Hypothesis, Kinship};
 use super::scan::{Candidates, Scan};
@@ -16,6 +16,8 @@ use crate::assignment::{Pair, assign, marginals};
 use crate::error::check_count;
 use crate::{Association, Error, Filter, Kalman, TrackId};
 
+/// The density of new targets in a period, one in a km³, against which that of clutter is weighed.
+const NEW_TARGETS_PER_M3: f64 = 1e-9;
 /// In probabilistic association, a report less likely than this is not worth an update.
 const MIN_PROBABILITY: f64 = 0.005;
 
@@ -49,13 +51,15 @@ impl Picture {
         self.tracks.retain(|track| track.expires_s >= scan.time_s);
         let clutter = &mut self.clutter[scan.entries[0].sensor];
         clutter.age(scan.time_s, scan.device.period_s);
-        let candidates = scan.gate(&mut self.tracks, clutter.density_per_m3(), rules);
+        let clutter_per_m3 = clutter.density_per_m3();
+        let start_score = (NEW_TARGETS_PER_M3 / clutter_per_m3.max(MIN_CLUTTER_PER_M3)).ln();
+        let candidates = scan.gate(&mut self.tracks, clutter_per_m3, rules);
         let holders = assign(&candidates.pairs, scan.entries.len(), 0.0);
         let claims = self.update(scan, &candidates, &holders, rules);
         self.merge_duplicates(&candidates.pairs, &holders, rules);
         self.settle_claims(&claims, rules);
         for (column, _) in holders.iter().enumerate().filter(|(_, holder)| holder.is_none()) {
-            self.start(scan.entries[column], &scan.observations[column], rules);
+            self.start(scan.entries[column], &scan.observations[column], start_score, rules);
         }
     }
 
@@ -138,21 +142,18 @@ impl Picture {
         }
     }
 
-    /// Starts a track from a report that none took, if it gives a position.
-    fn start(&mut self, entry: &Entry, observation: &Observation<'_>, rules: &Rules) {
+    /// Starts a track from a report that none took, if it gives a position. `score` is the
+    /// log-odds that it is a target.
+    fn start(&mut self, entry: &Entry, observation: &Observation<'_>, score: f64, rules: &Rules) {
         let position = match observation {
-            Observation::Position(position, _) => {
-                if entry.identity.is_none() {
-                    self.clutter[entry.sensor].add(&position.mean);
-                }
-                Some(*position)
-            }
+            Observation::Position(position, _) => Some(*position),
             Observation::Sight(camera, angles) => {
                 self.sight_lines.cross(entry, camera, angles, rules)
             }
             Observation::Bearing(..) => None,
         };
-        let Some(mut state) = position.map(|position| position.extended(&rules.start_variances))
+        let Some(mut state) =
+            position.map(|position| position.extended::<6>(&rules.start_variances))
         else {
             return;
         };
@@ -161,9 +162,12 @@ impl Picture {
         {
             return;
         }
+        if entry.identity.is_none() && matches!(observation, Observation::Position(..)) {
+            self.clutter[entry.sensor].add(&state.mean.xyz());
+        }
         if self.tracks.len() < rules.settings.max_tracks {
             self.started += 1;
-            self.tracks.push(Hypothesis::new(TrackId(self.started), &state, entry, rules));
+            self.tracks.push(Hypothesis::new(TrackId(self.started), &state, score, entry, rules));
         } else {
             self.crowded_out += 1;
         }

@@ -30,8 +30,8 @@ pub struct TrackerSettings {
     pub confirm_hits: usize,
     /// The N of "M of N": the sensor periods within which they must come. The default is 4.
     pub confirm_periods: usize,
-    /// How long a confirmed track lasts without a report. The default is 5.5 s. It lasts at least
-    /// 3.5 periods of its sensor.
+    /// How long a confirmed track lasts without a report. The default is 5.5 s. It is raised to
+    /// 3.5 periods of the track's sensor. A track that is weakly supported ends sooner.
     pub coast_s: f64,
     /// The most tracks, confirmed or not. The default is 100,000.
     pub max_tracks: usize,
