@@ -4,12 +4,11 @@ mod kalman;
 mod smoother;
 mod unscented;
 
-use std::borrow::Borrow;
 use std::f64::consts::TAU;
 
 use cphy_core::Estimate;
 pub use kalman::Kalman;
-pub(crate) use kalman::innovation;
+pub(crate) use kalman::{corrected, innovation};
 use serde::{Deserialize, Serialize};
 pub use smoother::smooth;
 pub use unscented::Unscented;
@@ -113,20 +112,20 @@ impl<const N: usize> Gaussian<N> {
 
     /// The mean and covariance of a mixture, whose weights add up to one.
     #[inline(always)]
-    pub(crate) fn mixture<Part: Borrow<Self>>(
-        parts: impl Iterator<Item = (f64, Part)> + Clone,
-    ) -> Self {
-        let mean: Vector<N> = parts.clone().map(|(weight, part)| part.borrow().mean * weight).sum();
-        let mut covariance = Matrix::<N>::zeros();
-        for (weight, part) in parts {
-            let offset = part.borrow().mean - mean;
-            let mut moment = part.borrow().covariance;
+    pub(crate) fn mixture(weights: &[f64], part: impl Fn(usize) -> Self) -> Self {
+        let mut mixed = Self { mean: Vector::zeros(), covariance: Matrix::zeros() };
+        for (index, &weight) in weights.iter().enumerate() {
+            add_scaled(&mut mixed.mean.data.0[0], weight, &part(index).mean.data.0[0]);
+        }
+        for (index, &weight) in weights.iter().enumerate() {
+            let Self { mean, covariance: mut moment } = part(index);
+            let offset = mean - mixed.mean;
             add_times_transposed(&mut moment, 1.0, &offset, &offset);
-            for (sum, column) in covariance.data.0.iter_mut().zip(&moment.data.0) {
+            for (sum, column) in mixed.covariance.data.0.iter_mut().zip(&moment.data.0) {
                 add_scaled(sum, weight, column);
             }
         }
-        Self { mean, covariance }
+        mixed
     }
 
     /// Passes the belief on if its mean and variances are finite; those bound the covariances.

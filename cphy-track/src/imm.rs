@@ -148,6 +148,16 @@ fn widen<const N: usize>(
     wide
 }
 
+#[inline(always)]
+#[allow(unsafe_code, unused_variables, reason = "the standard library has no safe prefetch")]
+fn prefetch(address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 has SSE, and a prefetch is a hint that accesses nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+    }
+}
+
 fn check_distribution(probabilities: impl Iterator<Item = f64>) -> Result<(), Error> {
     let checked = probabilities.map(|value| check_not_negative("a probability", value));
     let total = checked.sum::<Result<f64, Error>>()?;
@@ -203,12 +213,15 @@ impl Imm {
             return Ok(());
         }
         if let ([model], [only]) = (self.models.as_slice(), state.modes.as_mut_slice()) {
-            only.belief = model.predict(&only.belief.marginal(), &only.belief, 1.0, step_s)?;
+            let next = model.predict(&only.belief.marginal(), &only.belief, 1.0, step_s)?;
+            only.belief.copy_from(&next);
             return Ok(());
         }
         let flows = self.flows(state, step_s);
         let mut shared = PerMode::<Gaussian<6>>::new();
-        shared.extend(state.modes.iter().map(|mode| mode.belief.marginal()));
+        for mode in &state.modes {
+            shared.push(mode.belief.marginal());
+        }
         let mut next = PerMode::new();
         for (to, (model, own)) in self.models.iter().zip(&state.modes).enumerate() {
             let probability: f64 = flows[to].iter().sum();
@@ -218,11 +231,15 @@ impl Imm {
             } else {
                 std::array::from_fn(|from| f64::from(from == to))
             };
-            let mixed = Gaussian::mixture(weights.iter().copied().zip(&shared));
+            let mixed = Gaussian::mixture(
+                &weights[..shared.len()],
+                #[inline(always)]
+                |from| shared[from],
+            );
             let belief = model.predict(&mixed, &own.belief, weights[to], step_s)?;
             next.push(ModeState { probability, belief });
         }
-        state.modes.copy_from_slice(&next);
+        state.copy_modes(&next);
         Ok(())
     }
 
@@ -240,6 +257,17 @@ impl Imm {
             (0..row.len()).for_each(|to| flows[to][from] = scale * odds(to));
         }
         flows
+    }
+
+    /// Starts loading `state` into the cache. Thousands of states do not fit there, and waiting
+    /// for each would take almost as long as filtering it.
+    #[inline]
+    pub(crate) fn prefetch(&self, state: &ImmState) {
+        for (mode, size) in state.modes.iter().zip(self.models.iter().map(Model::size)) {
+            let used_bytes = size_of::<f64>() * (size * size + size + 2);
+            let start = std::ptr::from_ref(mode).cast::<i8>();
+            (0..used_bytes).step_by(64).for_each(|offset| prefetch(start.wrapping_add(offset)));
+        }
     }
 
     /// Checks that `state` has this filter's modes.

@@ -18,6 +18,7 @@ use std::sync::Arc;
 use clock::{Clock, MAX_WAIT_S};
 use cphy_core::{Estimate, Report};
 use entry::{Entry, check_time, frame_of};
+use hypothesis::Hypothesis;
 use picture::Picture;
 use serde::{Deserialize, Serialize};
 use settings::Rules;
@@ -242,11 +243,14 @@ impl Tracker {
             return Vec::new();
         };
         // A late report could still renumber a track whose start is not settled.
-        let shown = picture.tracks.iter().filter(|track| {
+        let shown = |track: &Hypothesis| {
             track.confirmed && track.expires_s >= time_s && track.id.0 <= self.settled.started
-        });
+        };
         let mut tracks = Vec::with_capacity(picture.tracks.len());
-        tracks.extend(shown.filter_map(|track| track.track(time_s, &mut scratch, &self.rules)));
+        for (row, track) in picture.tracks.iter().enumerate().filter(|(_, track)| shown(track)) {
+            picture.tracks.get(row + 2).inspect(|soon| self.rules.imm.prefetch(&soon.filter));
+            tracks.extend(track.track(time_s, &mut scratch, &self.rules));
+        }
         if !tracks.is_sorted_by_key(|track| track.id) {
             tracks.sort_by_cached_key(|track| track.id);
         }

@@ -33,7 +33,10 @@ impl Filter for Kalman {
         sensor: &impl SensorModel<K, M>,
         measurement: &Vector<M>,
     ) -> Result<Innovation<M>, Error> {
-        correct(state, sensor, measurement)
+        check_measurement(measurement)?;
+        let (innovation, jacobian) = innovation(&state.marginal(), sensor, measurement)?;
+        *state = corrected(state, sensor, &innovation, &jacobian).finite("updated state")?;
+        Ok(innovation)
     }
 }
 
@@ -61,15 +64,15 @@ pub(crate) fn innovation<const K: usize, const M: usize, S: SensorModel<K, M>>(
     Ok((Innovation::new(residual(S::ANGLES, measurement, &expected), spread)?, jacobian))
 }
 
+/// `state` after the measurement that gave `innovation`.
 #[inline(always)]
-fn correct<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>(
-    state: &mut Gaussian<N>,
+pub(crate) fn corrected<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>(
+    state: &Gaussian<N>,
     sensor: &S,
-    measurement: &Vector<M>,
-) -> Result<Innovation<M>, Error> {
-    check_measurement(measurement)?;
-    let (innovation, jacobian) = innovation(&state.marginal(), sensor, measurement)?;
-    let cross = observe(S::DIRECT, &state.covariance, &jacobian);
+    innovation: &Innovation<M>,
+    jacobian: &Matrix<M, K>,
+) -> Gaussian<N> {
+    let cross = observe(S::DIRECT, &state.covariance, jacobian);
     let gain = innovation.factors.divide(&cross);
 
     let mut next = *state;
@@ -77,10 +80,9 @@ fn correct<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>
     // Joseph's form without N×N products: B = (I - G H) P, then B + (G R - B Hᵀ) Gᵀ.
     add_times_transposed(&mut next.covariance, -1.0, &gain, &cross);
     let rounding =
-        times_transposed(&gain, &sensor.noise()) - observe(S::DIRECT, &next.covariance, &jacobian);
+        times_transposed(&gain, &sensor.noise()) - observe(S::DIRECT, &next.covariance, jacobian);
     add_times_transposed(&mut next.covariance, 1.0, &rounding, &gain);
     // The second product cancels rounding in the measured columns, which the lower triangle holds.
     mirror_lower(&mut next.covariance);
-    *state = next.finite("updated state")?;
-    Ok(innovation)
+    next
 }

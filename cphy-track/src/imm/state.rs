@@ -1,13 +1,12 @@
 use std::f64::consts::TAU;
 
-use arrayvec::ArrayVec;
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_MODES, check_distribution};
+use super::{MAX_MODES, PerMode, check_distribution};
 use crate::error::check_count;
-use crate::filter::innovation;
+use crate::filter::{check_measurement, corrected, innovation};
 use crate::linalg::corner;
-use crate::{Error, Filter, Gaussian, Innovation, Kalman, PositionSensor, SensorModel, Vector};
+use crate::{Error, Gaussian, PositionSensor, SensorModel, Vector};
 
 /// A mode's belief, which starts with position and velocity.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -30,6 +29,18 @@ macro_rules! any_size {
     };
 }
 
+/// The same for two beliefs of one mode.
+macro_rules! any_pair {
+    ($first:expr, $second:expr, ($a:ident, $b:ident) => $body:expr) => {
+        match ($first, $second) {
+            (Belief::Six($a), Belief::Six($b)) => $body,
+            (Belief::Seven($a), Belief::Seven($b)) => $body,
+            (Belief::Nine($a), Belief::Nine($b)) => $body,
+            _ => unreachable!("both beliefs come from one mode"),
+        }
+    };
+}
+
 impl Belief {
     #[inline(always)]
     pub(super) fn marginal<const K: usize>(&self) -> Gaussian<K> {
@@ -48,25 +59,17 @@ impl Belief {
         mean
     }
 
-    fn update<const K: usize, const M: usize>(
-        &mut self,
-        sensor: &impl SensorModel<K, M>,
-        measurement: &Vector<M>,
-    ) -> Result<Innovation<M>, Error> {
-        any_size!(self, state => Kalman.update(state, sensor, measurement))
+    /// Becomes `other`, of the same size, without copying the room left for a larger one.
+    #[inline(always)]
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        any_pair!(self, other, (a, b) => *a = *b);
     }
 
     /// Mixes in `other`, of the same size, with the weight `share`.
     fn blend(&mut self, other: &Self, share: f64) {
-        fn blend<const N: usize>(a: &mut Gaussian<N>, b: &Gaussian<N>, share: f64) {
-            *a = Gaussian::mixture([(1.0 - share, &*a), (share, b)].into_iter());
-        }
-        match (self, other) {
-            (Self::Six(a), Self::Six(b)) => blend(a, b, share),
-            (Self::Seven(a), Self::Seven(b)) => blend(a, b, share),
-            (Self::Nine(a), Self::Nine(b)) => blend(a, b, share),
-            _ => unreachable!("both beliefs come from one mode"),
-        }
+        any_pair!(self, other, (a, b) => {
+            *a = Gaussian::mixture(&[1.0 - share, share], |part| if part == 0 { *a } else { *b });
+        });
     }
 }
 
@@ -104,7 +107,12 @@ impl ImmState {
         if let [only] = self.modes.as_slice() {
             return only.belief.marginal();
         }
-        Gaussian::mixture(self.modes.iter().map(|mode| (mode.probability, mode.belief.marginal())))
+        let weights: PerMode<f64> = self.probabilities().collect();
+        Gaussian::mixture(
+            &weights,
+            #[inline(always)]
+            |mode| self.modes[mode].belief.marginal(),
+        )
     }
 
     /// The probability of each mode, in the order of the settings.
@@ -112,32 +120,37 @@ impl ImmState {
         self.modes.iter().map(|mode| mode.probability)
     }
 
-    /// Corrects each mode with a measurement, as [`Kalman`] does, and weighs the modes by how well
+    /// Corrects each mode with a measurement, as [`Kalman`](crate::Kalman) does, and weighs the modes by how well
     /// they predicted it. Returns the measurement's log-likelihood. The weighing is done in
     /// logarithms, so a wild measurement cannot make it underflow.
     ///
     /// # Errors
-    /// Those of [`Filter::update`]. The state is then as it was.
+    /// Those of [`Filter::update`](crate::Filter::update). The state is then as it was.
     pub fn update<const K: usize, const M: usize>(
         &mut self,
         sensor: &impl SensorModel<K, M>,
         measurement: &Vector<M>,
     ) -> Result<f64, Error> {
-        let mut next = ArrayVec::<ModeState, MAX_MODES>::new();
-        next.try_extend_from_slice(&self.modes).expect("a state has at most MAX_MODES modes");
-        let mut best = f64::NEG_INFINITY;
-        for mode in &mut next {
-            let innovation = mode.belief.update(sensor, measurement)?;
-            mode.probability = mode.probability.ln() + innovation.log_likelihood();
-            best = best.max(mode.probability);
+        check_measurement(measurement)?;
+        let (mut innovations, mut weights) = (PerMode::new(), PerMode::new());
+        for mode in &self.modes {
+            let (innovation, jacobian) = innovation(&mode.belief.marginal(), sensor, measurement)?;
+            weights.push(mode.probability.ln() + innovation.log_likelihood());
+            innovations.push((innovation, jacobian));
+            if !innovation.nis().is_finite() {
+                return Err(Error::NotFinite { what: "likelihood" });
+            }
         }
-        next.iter_mut().for_each(|mode| mode.probability = (mode.probability - best).exp());
-        let total: f64 = next.iter().map(|mode| mode.probability).sum();
-        if !total.is_finite() {
-            return Err(Error::NotFinite { what: "likelihood" });
+        let best = weights.iter().copied().fold(f64::MIN, f64::max);
+        weights.iter_mut().for_each(|weight| *weight = (*weight - best).exp());
+        let total: f64 = weights.iter().sum();
+        // A finite NIS bounds the correction, so nothing can fail from here on.
+        for ((mode, weight), (innovation, jacobian)) in
+            self.modes.iter_mut().zip(weights).zip(&innovations)
+        {
+            mode.probability = weight / total;
+            any_size!(&mut mode.belief, state => *state = corrected(state, sensor, innovation, jacobian));
         }
-        next.iter_mut().for_each(|mode| mode.probability /= total);
-        self.modes.copy_from_slice(&next);
         Ok(best + total.ln())
     }
 
@@ -146,21 +159,9 @@ impl ImmState {
     /// when the target passes close to the sensor.
     ///
     /// # Errors
-    /// Those of [`Filter::update`].
+    /// Those of [`Filter::update`](crate::Filter::update).
     pub fn update_position(&mut self, position: &Gaussian<3>) -> Result<f64, Error> {
         self.update(&PositionSensor::with_covariance(position.covariance)?, &position.mean)
-    }
-
-    /// [`update`](Self::update) without the likelihood, which a single mode has no need to find.
-    pub(crate) fn correct<const K: usize, const M: usize>(
-        &mut self,
-        sensor: &impl SensorModel<K, M>,
-        measurement: &Vector<M>,
-    ) -> Result<(), Error> {
-        match self.modes.as_mut_slice() {
-            [only] => only.belief.update(sensor, measurement).map(drop),
-            _ => self.update(sensor, measurement).map(drop),
-        }
     }
 
     /// The density of a measurement made a moment later, by `offset_s`, over the modes whose NIS
@@ -189,7 +190,15 @@ impl ImmState {
 
     /// Becomes `other`, a state of the same filter, without allocating.
     pub(crate) fn copy_from(&mut self, other: &Self) {
-        self.modes.copy_from_slice(&other.modes);
+        self.copy_modes(&other.modes);
+    }
+
+    #[inline]
+    pub(super) fn copy_modes(&mut self, modes: &[ModeState]) {
+        for (mode, other) in self.modes.iter_mut().zip(modes) {
+            mode.probability = other.probability;
+            mode.belief.copy_from(&other.belief);
+        }
     }
 
     /// Moves the means along their velocities, which serves for a moment either way.

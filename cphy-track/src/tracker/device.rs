@@ -201,9 +201,9 @@ impl Observation<'_> {
     /// Updates `state` with this observation, made a moment after it by `offset_s`.
     pub(super) fn update(&self, state: &mut ImmState, offset_s: f64) -> Result<(), Error> {
         state.drift(offset_s);
-        let result = any_sensor!(self, (sensor, measured) => state.correct(sensor, &measured));
+        let result = any_sensor!(self, (sensor, measured) => state.update(sensor, &measured));
         state.drift(-offset_s);
-        result
+        result.map(drop)
     }
 
     /// The centre and the standard deviations of the observation on its sensor's map: east and

@@ -79,13 +79,20 @@ impl<'a> Scan<'a> {
         let mut candidates =
             Candidates { pairs: Vec::with_capacity(room), evidence: Vec::with_capacity(room) };
         let (mut near, mut stack, mut passed) = (Vec::new(), Vec::new(), Vec::new());
-        for (row, track) in tracks.iter_mut().enumerate().filter(|(_, track)| self.may_feed(track))
-        {
+        for row in 0..tracks.len() {
+            let (track, later) = tracks[row..].split_first_mut().expect("the row is in range");
+            if !self.may_feed(track) {
+                continue;
+            }
             let (place, radius_m) =
                 track.reach(self.time_s, self.slack_s, rules.settings.gate_deviations);
             near.clear();
             self.search(&place, radius_m, &mut near, &mut stack);
-            if near.is_empty() || track.predict(self.time_s, rules).is_err() {
+            if near.is_empty() {
+                continue;
+            }
+            later.get(1).inspect(|soon| rules.imm.prefetch(&soon.filter));
+            if track.predict(self.time_s, rules).is_err() {
                 continue;
             }
             passed.extend(near.iter().filter_map(|&column| {

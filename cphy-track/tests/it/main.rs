@@ -3,6 +3,7 @@
 mod filters;
 mod models;
 mod reference_filters;
+mod reference_flights;
 mod scores;
 mod service;
 mod tracking;
