@@ -137,7 +137,6 @@ impl Tracker {
         let period_s = self.rules.devices[entry.sensor].period_s;
         if let Some(now_s) = self.clock.follow(time_s, period_s, &self.rules) {
             self.advance(now_s);
-            self.give_up_after(time_s + MAX_WAIT_S + self.rules.longest_period_s);
         }
         self.hold(entry).inspect_err(|_| self.counts.over_limit += 1)?;
         self.counts.accepted += 1;
@@ -214,8 +213,12 @@ impl Tracker {
         Ok(())
     }
 
-    /// Moves the clock, and settles the frames that can gain no more reports.
+    /// Moves the clock, gives up the reports far ahead of it, and settles the frames that can gain
+    /// no more reports.
     fn advance(&mut self, time_s: f64) {
+        if self.clock.now_s < Some(time_s) {
+            self.give_up_after(time_s + MAX_WAIT_S + self.rules.longest_period_s);
+        }
         self.clock.advance(time_s, self.rules.settings.lag_s);
         let first_open = self.clock.oldest_s.map(frame_of);
         while let Some(frame) = self.pending.first_entry().filter(|at| Some(*at.key()) < first_open)

@@ -87,6 +87,17 @@ fn a_transmitter_with_a_wrong_clock_harms_no_track() {
 }
 
 #[test]
+fn reports_far_ahead_of_a_driven_clock_do_not_fill_the_buffer() {
+    let settings = TrackerSettings { max_pending_reports: 5, ..Default::default() };
+    let mut tracker = Tracker::new(settings).unwrap();
+    for time_s in (0..20).map(f64::from) {
+        tracker.advance_to(time_s).unwrap();
+        tracker.push(&position(time_s + 3600.0, 0.0)).unwrap();
+    }
+    assert_eq!((tracker.time_s(), tracker.counts().early), (Some(19.0), 19));
+}
+
+#[test]
 fn tracks_end_in_a_silence_and_the_clock_follows_the_reports_after_it() {
     let mut tracker = Tracker::new(TrackerSettings::default()).unwrap();
     let mut ids = Vec::new();
