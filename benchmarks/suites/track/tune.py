@@ -6,9 +6,10 @@ Run it as `benchmarks/run` runs `peers.py`, and copy the last line printed into 
 from dataclasses import replace
 from typing import Any
 
-from harness import Suite
 from scenes import TUNING_FOLDS, crossing, mean_gospa_m
 from stone_soup import Tuning, detections_of, track
+
+from harness import Suite
 
 START = Tuning(4.0, 0.5, 4.0, 3, 2, 4, 10.0)
 CHOICES: dict[str, list[Any]] = {
