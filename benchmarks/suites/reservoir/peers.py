@@ -7,7 +7,7 @@ import jax
 import numpy as np
 import reservoirpy.jax.nodes
 import reservoirpy.nodes
-from jax.experimental.sparse import BCSR
+from jax.experimental.sparse import BCOO
 from scipy.sparse import coo_array
 
 from harness import Side, Suite, python_side
@@ -28,7 +28,7 @@ def peer_sides(nodes: Any, weights: Any, store: Callable[[Any], Any], rows: Any)
     units = weights.shape[0]
     inputs = weights[:, units:].toarray()
     reservoir = nodes.Reservoir(
-        W=store(weights[:, :units]), Win=inputs[:, :-1], bias=inputs[:, -1], lr=LEAK_RATE
+        units, W=store(weights[:, :units]), Win=inputs[:, :-1], bias=inputs[:, -1], lr=LEAK_RATE
     )
     readout = nodes.Ridge(ridge=RIDGE)
     reservoir.initialize(rows)
@@ -75,7 +75,7 @@ def main() -> None:
         sparse = units >= SPARSE_FROM
         stores: dict[str, Callable[[Any], Any]] = {
             "NumPy": (lambda w: w) if sparse else (lambda w: w.toarray()),
-            "JAX": BCSR.from_scipy_sparse if units > SPARSE_FROM else (lambda w: w.toarray()),
+            "JAX": BCOO.from_scipy_sparse if units > SPARSE_FROM else (lambda w: w.toarray()),
         }
         back_ends = {"NumPy": reservoirpy.nodes, "JAX": reservoirpy.jax.nodes}
         sides = {
