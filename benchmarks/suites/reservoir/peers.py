@@ -7,7 +7,6 @@ import jax
 import numpy as np
 import reservoirpy.jax.nodes
 import reservoirpy.nodes
-from jax.experimental.sparse import BCOO
 from scipy.sparse import coo_array
 
 from harness import Side, Suite, python_side
@@ -21,6 +20,8 @@ LEAK_RATE = 0.1
 RIDGE = 0.01
 # Below this many units a dense matrix is faster for the peer than a sparse one.
 SPARSE_FROM = 300
+# At 3,000 units JAX is the slower back end, and would take over a minute.
+JAX_UP_TO = 300
 
 
 def peer_sides(nodes: Any, weights: Any, store: Callable[[Any], Any], rows: Any) -> list[Side]:
@@ -72,16 +73,11 @@ def main() -> None:
         row, column, value = np.array(suite.rust_side("weights", **fields)().answer).T
         weights = coo_array((value, (row.astype(np.int32), column.astype(np.int32)))).tocsr()
 
-        sparse = units >= SPARSE_FROM
-        stores: dict[str, Callable[[Any], Any]] = {
-            "NumPy": (lambda w: w) if sparse else (lambda w: w.toarray()),
-            "JAX": BCOO.from_scipy_sparse if units > SPARSE_FROM else (lambda w: w.toarray()),
-        }
-        back_ends = {"NumPy": reservoirpy.nodes, "JAX": reservoirpy.jax.nodes}
-        sides = {
-            f"ReservoirPy {name}": peer_sides(nodes, weights, stores[name], rows)
-            for name, nodes in back_ends.items()
-        }
+        store = (lambda w: w.toarray()) if units < SPARSE_FROM else (lambda w: w)
+        sides = {"ReservoirPy NumPy": peer_sides(reservoirpy.nodes, weights, store, rows)}
+        if units <= JAX_UP_TO:
+            nodes = reservoirpy.jax.nodes
+            sides["ReservoirPy JAX"] = peer_sides(nodes, weights, lambda w: w.toarray(), rows)
         for index, (work, case) in enumerate(cases.items()):
             peers = {name: pair[index] for name, pair in sides.items()}
             suite.compare(case, suite.rust_side(work, **fields), peers, check)
