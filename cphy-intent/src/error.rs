@@ -36,6 +36,22 @@ pub enum Error {
         /// The shortest flight that counts.
         needed_s: usize,
     },
+    /// A type of vehicle has too few logs to be split.
+    #[error("the type {class:?} needs logs from {needed} different files, but has {found}")]
+    TooFewLogs {
+        /// The type.
+        class: String,
+        /// How many differently named logs it has.
+        found: usize,
+        /// How many the split needs.
+        needed: usize,
+    },
+    /// The settings name a feature that is not there.
+    #[error("no log has the feature {name:?}")]
+    UnknownFeature {
+        /// The feature.
+        name: String,
+    },
     /// No flight shows what happens in the 30 s after a window.
     #[error("learning the airspace needs flights of at least {needed_s} s without a gap")]
     NoFuture {

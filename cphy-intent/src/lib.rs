@@ -12,6 +12,7 @@ mod network;
 mod preprocessing;
 mod random;
 mod training_set;
+pub mod vehicle;
 
 pub use airspace::{AirspaceModel, AirspaceSettings, ConstantVelocity, HORIZONS_S};
 pub use analysis::{Analysis, Step};

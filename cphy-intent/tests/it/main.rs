@@ -4,6 +4,7 @@ mod embedded;
 mod missions;
 mod reference;
 mod training;
+mod vehicle;
 
 use cphy_core::{Enu, Sample, Trajectory};
 
