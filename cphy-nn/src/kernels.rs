@@ -1,25 +1,34 @@
-//! The fused CPU kernels, and the bridge that makes each one a differentiable burn operation.
+//! The fused kernels.
 
 mod activation;
+mod bridge;
 mod cell;
 mod convolution;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+mod gpu;
+mod image_convolution;
 mod matrix;
+mod normalisation;
+mod plane;
 mod pooling;
 mod recurrence;
+mod sweep;
 
 use std::fmt::Debug;
 
-use burn::backend::autodiff::checkpoint::base::Checkpointer;
-use burn::backend::autodiff::checkpoint::strategy::NoCheckpointing;
-use burn::backend::autodiff::grads::Gradients;
-use burn::backend::autodiff::ops::{Backward, Ops, OpsKind};
+use burn::backend::Flex;
 use burn::backend::tensor::FloatTensor;
-use burn::backend::{Autodiff, Flex};
-use burn::tensor::{DType, Shape, Tensor, TensorData};
+use burn::tensor::{Shape, Tensor, TensorData};
 
+use self::bridge::{Operation, Recorded, differentiable};
 pub use activation::Activation;
 pub use cell::Cell;
 pub(crate) use convolution::Convolution;
+pub(crate) use image_convolution::ImageConvolution;
+pub(crate) use matrix::LANES;
+pub(crate) use normalisation::{EPSILON, Moments, Normalisation, scale_and_shift};
+pub(crate) use plane::{POOL_SIDE, Plane};
+pub(crate) use sweep::{Filter, Source, Sweep};
 pub(crate) use pooling::SoftmaxPooling;
 pub(crate) use recurrence::Recurrence;
 
@@ -48,59 +57,40 @@ pub(crate) fn fused<const N: usize>(
     kernel: impl Kernel<N>,
     inputs: [&Tensor<3>; N],
 ) -> Option<Tensor<3>> {
-    if inputs.iter().any(|input| input.dtype() != DType::F32) {
-        return None;
-    }
-    let run = |inputs: &[CpuTensor; N]| {
-        cpu_tensor(kernel.forward(inputs.each_ref().map(values)), kernel.output_shape().into())
-    };
-    if !inputs.iter().any(|input| input.is_autodiff()) {
-        let inputs = all(inputs.map(|input| input.clone().try_into_primitive::<Flex>().ok()))?;
-        return Some(Tensor::from_primitive::<Flex>(run(&inputs.map(contiguous))));
-    }
-
-    let tracked =
-        |input: &Tensor<3>| input.clone().autodiff().try_into_primitive::<Autodiff<Flex>>();
-    let inputs = all(inputs.map(|input| tracked(input).ok()))?;
-    let nodes = inputs.each_ref().map(|input| input.node());
-    let inputs = inputs.map(|input| contiguous(input.into_primitive()));
-    let output = run(&inputs);
-    let output = match Fused(kernel).prepare::<NoCheckpointing>(nodes).compute_bound().stateful() {
-        OpsKind::Tracked(operation) => operation.finish((inputs, output.clone()), output),
-        OpsKind::UnTracked(operation) => operation.finish(output),
-    };
-    Some(Tensor::from_primitive::<Autodiff<Flex>>(output))
+    differentiable(OnCpu(kernel), inputs)
 }
+
+/// Like [`fused`], for the kernels that have a GPU version too.
+#[cfg(not(any(feature = "cuda", feature = "wgpu")))]
+pub(crate) use fused as fused_anywhere;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub(crate) use gpu::fused_anywhere;
 
 #[derive(Debug)]
-struct Fused<K>(K);
+struct OnCpu<K>(K);
 
-impl<K: Kernel<N>, const N: usize> Backward<Flex, N> for Fused<K> {
-    type State = ([CpuTensor; N], CpuTensor);
-
-    fn backward(self, ops: Ops<Self::State, N>, grads: &mut Gradients, _: &mut Checkpointer) {
-        let (inputs, output) = &ops.state;
-        let gradients = self.0.backward(Call {
-            inputs: inputs.each_ref().map(values),
-            output: values(output),
-            gradient: values(&contiguous(grads.consume::<Flex>(&ops.node))),
-            data_is_tracked: ops.parents[0].is_some(),
-        });
-        for ((parent, input), gradient) in ops.parents.iter().zip(inputs).zip(gradients) {
-            if let Some(parent) = parent {
-                let shape = input.layout().shape().clone();
-                grads.register::<Flex>(parent.id, cpu_tensor(gradient, shape));
-            }
-        }
+impl<K: Kernel<N>, const N: usize> Operation<Flex, N> for OnCpu<K> {
+    fn contiguous(tensor: CpuTensor) -> CpuTensor {
+        if tensor.is_contiguous() { tensor } else { tensor.to_contiguous() }
     }
-}
 
-fn all<T, const N: usize>(options: [Option<T>; N]) -> Option<[T; N]> {
-    options.iter().all(Option::is_some).then(|| options.map(|option| option.expect("checked")))
-}
+    fn forward(&self, inputs: &[CpuTensor; N]) -> CpuTensor {
+        cpu_tensor(self.0.forward(inputs.each_ref().map(values)), self.0.output_shape().into())
+    }
 
-fn contiguous(tensor: CpuTensor) -> CpuTensor {
-    if tensor.is_contiguous() { tensor } else { tensor.to_contiguous() }
+    fn backward(&self, call: Recorded<CpuTensor, N>) -> [Option<CpuTensor>; N] {
+        let mut gradients = self.0.backward(Call {
+            inputs: call.inputs.each_ref().map(values),
+            output: values(&call.output),
+            gradient: values(&call.gradient),
+            data_is_tracked: call.data_is_tracked,
+        });
+        std::array::from_fn(|index| {
+            let gradient = std::mem::take(&mut gradients[index]);
+            let shape = call.inputs[index].layout().shape().clone();
+            (!gradient.is_empty()).then(|| cpu_tensor(gradient, shape))
+        })
+    }
 }
 
 fn values(tensor: &CpuTensor) -> &[f32] {

@@ -5,7 +5,7 @@ mod attention;
 mod convolution;
 mod recurrent;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 
 use burn::module::Param;
 use burn::tensor::{Device, Tensor, TensorData};
@@ -31,14 +31,14 @@ impl Init {
     }
 
     /// Glorot's uniform weights for a map from `inputs` to `outputs` values.
-    fn glorot(&mut self, shape: [usize; 3], inputs: usize, outputs: usize) -> Param<Tensor<3>> {
+    pub(crate) fn glorot(&mut self, shape: [usize; 3], inputs: usize, outputs: usize) -> Param<Tensor<3>> {
         let limit = (6.0 / (inputs + outputs) as f32).sqrt();
         let draws = (0..shape.iter().product()).map(|_| self.random.random_range(-limit..limit));
         let values = draws.collect();
         self.parameter(shape, values)
     }
 
-    fn parameter(&self, shape: [usize; 3], values: Vec<f32>) -> Param<Tensor<3>> {
+    pub(crate) fn parameter(&self, shape: [usize; 3], values: Vec<f32>) -> Param<Tensor<3>> {
         Param::from_tensor(Tensor::from_data(TensorData::new(values, shape), &self.device))
     }
 }

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod conv_net;
 mod error;
 mod kernels;
 mod layers;
@@ -9,12 +10,13 @@ mod training;
 mod weights;
 
 pub use burn;
+pub use conv_net::{ConvNet, FoldedNet, Graph, Images, Map};
 pub use error::Error;
 pub use kernels::{Activation, Cell};
 pub use layers::{AttentionPool, Conv1d, Dense, Directions, Init, Recurrent};
 pub use model_file::ModelFile;
 pub use pass::Pass;
 pub use training::{
-    Examples, Observer, Progress, StopReason, TrainSettings, Trained, Trainer, train,
+    Examples, Observer, Optimiser, Progress, StopReason, TrainSettings, Trained, Trainer, train,
 };
 pub use weights::Weights;

@@ -20,6 +20,16 @@ impl Pass {
         Self { device: device.clone(), random: Some(Xoshiro256PlusPlus::seed_from_u64(seed)) }
     }
 
+    /// Whether this pass is for training.
+    pub fn is_training(&self) -> bool {
+        self.random.is_some()
+    }
+
+    /// The device that its tensors are on.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
     /// A tensor on this pass's device, from values in row-major order.
     ///
     /// # Panics

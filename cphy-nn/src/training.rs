@@ -14,7 +14,7 @@ use rand::{Rng, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use self::checkpoint::Run;
-pub use self::settings::TrainSettings;
+pub use self::settings::{Optimiser, TrainSettings};
 pub use self::trainer::Trainer;
 use crate::{Error, Pass};
 
@@ -25,6 +25,16 @@ pub trait Examples<Model> {
 
     /// The mean loss of the examples at `indices`, as a tensor of one value.
     fn loss(&self, model: &Model, indices: &[usize], pass: &mut Pass) -> Tensor<1>;
+
+    /// Hears the `order` in which `epoch` will ask for the examples, so that they can be made
+    /// ahead of time.
+    fn start_epoch(&self, _epoch: usize, _order: &[usize]) {}
+
+    /// Readies the weights of a finished epoch for inference, such as by measuring the statistics
+    /// of batch normalisation. The result is validated and may be kept, but is not trained further.
+    fn settle(&self, model: Model) -> Model {
+        model
+    }
 }
 
 /// The outcome of one epoch.
@@ -102,9 +112,10 @@ pub fn train<M: Module>(
             break StopReason::NoImprovement;
         }
         let training_loss = run_epoch(&mut run.trainer, training, settings, epoch, &device)?;
-        let validation_loss = validate(&run.trainer.model(), epoch)?;
+        let settled = training.settle(run.trainer.model());
+        let validation_loss = validate(&settled, epoch)?;
         let progress = Progress { epoch, training_loss, validation_loss };
-        run.record(progress)?;
+        run.record(progress, settled)?;
         if observer(&progress).is_break() {
             break StopReason::Interrupted;
         }
@@ -123,11 +134,14 @@ fn run_epoch<M: Module>(
     let mut random = Xoshiro256PlusPlus::seed_from_u64(settings.seed ^ ((epoch as u64) << 32));
     let mut order: Vec<usize> = (0..examples.count()).collect();
     order.shuffle(&mut random);
+    examples.start_epoch(epoch, &order);
     let mut pass = Pass::training(&device.clone().autodiff(), random.next_u64());
     let mut total = 0.0;
     for (index, batch) in order.chunks(settings.batch_size).enumerate() {
         let within_epoch = (index * settings.batch_size) as f64 / order.len() as f64;
-        let rate = settings.learning_rate_after((epoch - 1) as f64 + within_epoch);
+        let epochs_done = (epoch - 1) as f64 + within_epoch;
+        let rate = settings.learning_rate_after(epochs_done);
+        trainer.momentum = settings.momentum_after(epochs_done);
         let loss = trainer.step(rate, |model| examples.loss(model, batch, &mut pass));
         total += finite(loss, epoch)? * batch.len() as f64;
     }

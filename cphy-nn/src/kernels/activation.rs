@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::matrix::{load, store};
 
+/// The slope of [`Activation::LeakyRelu`] below zero.
+pub(super) const LEAK: f32 = 0.1;
+
 /// The function that a layer applies to each of its outputs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activation {
@@ -14,6 +17,8 @@ pub enum Activation {
     Linear,
     /// max(x, 0).
     Relu,
+    /// max(x, x / 10).
+    LeakyRelu,
     /// x / (1 + e⁻ˣ), also called SiLU.
     Swish,
     /// tanh x.
@@ -25,6 +30,7 @@ impl Activation {
         match self {
             Self::Linear => x,
             Self::Relu => activation::relu(x),
+            Self::LeakyRelu => activation::leaky_relu(x, LEAK.into()),
             Self::Swish => activation::silu(x),
             Self::Tanh => x.tanh(),
         }
@@ -36,16 +42,26 @@ impl Activation {
 
     #[inline(always)]
     fn apply_with<S: Simd>(self, simd: S, values: &mut [f32]) {
+        if self == Self::Linear {
+            return;
+        }
         for at in (0..values.len()).step_by(S::f32s::LEN) {
-            let x = load(simd, values, at);
-            let y = match self {
-                Self::Linear => return,
-                // Written so that NaN passes through instead of becoming zero.
-                Self::Relu => x.simd_lt(0.0).select(S::f32s::splat(simd, 0.0), x),
-                Self::Swish => x * sigmoid(simd, x),
-                Self::Tanh => tanh(simd, x),
-            };
-            store::<S>(y, values, at);
+            store::<S>(self.value(simd, load(simd, values, at)), values, at);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn value<S: Simd>(self, simd: S, x: S::f32s) -> S::f32s {
+        match self {
+            Self::Linear => x,
+            // Written so that NaN passes through instead of becoming zero.
+            Self::Relu => x.simd_lt(0.0).select(S::f32s::splat(simd, 0.0), x),
+            Self::LeakyRelu => x.simd_lt(0.0).select(x * LEAK, x),
+            Self::Swish => {
+                let half = x * 0.5;
+                half.mul_add(tanh(simd, half), half)
+            }
+            Self::Tanh => tanh(simd, x),
         }
     }
 
@@ -61,19 +77,28 @@ impl Activation {
 
     #[inline(always)]
     fn pass_back_with<S: Simd>(self, simd: S, gradient: &mut [f32], known: &[f32]) {
-        let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+        if self == Self::Linear {
+            return;
+        }
         for at in (0..gradient.len()).step_by(S::f32s::LEN) {
-            let known = load(simd, known, at);
-            let slope = match self {
-                Self::Linear => return,
-                Self::Relu => known.simd_gt(zero).select(one, zero),
-                Self::Swish => {
-                    let gate = sigmoid(simd, known);
-                    gate * known.mul_add(one - gate, one)
-                }
-                Self::Tanh => one - known * known,
-            };
+            let slope = self.slope(simd, load(simd, known, at));
             store::<S>(load(simd, gradient, at) * slope, gradient, at);
+        }
+    }
+
+    /// The slope, from the output or the input as [`Self::has_slope_in_output`] says.
+    #[inline(always)]
+    pub(super) fn slope<S: Simd>(self, simd: S, known: S::f32s) -> S::f32s {
+        let (zero, one) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 1.0));
+        match self {
+            Self::Linear => one,
+            Self::Relu => known.simd_gt(zero).select(one, zero),
+            Self::LeakyRelu => known.simd_gt(zero).select(one, one * LEAK),
+            Self::Swish => {
+                let gate = sigmoid(simd, known);
+                gate * known.mul_add(one - gate, one)
+            }
+            Self::Tanh => one - known * known,
         }
     }
 }

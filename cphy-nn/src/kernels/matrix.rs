@@ -10,7 +10,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 /// The lanes of the widest vector. Rows are padded to a multiple, so no loop has a tail.
-pub(super) const LANES: usize = 16;
+pub(crate) const LANES: usize = 16;
 
 pub(super) fn padded(width: usize) -> usize {
     width.next_multiple_of(LANES)

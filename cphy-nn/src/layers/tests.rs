@@ -11,7 +11,7 @@ use super::*;
 use crate::kernels::{Activation, Cell};
 use crate::weights::{for_each_parameter, map_parameters};
 
-fn levels() -> Vec<Level> {
+pub(crate) fn levels() -> Vec<Level> {
     let mut levels = vec![Level::new(), Level::baseline()];
     #[cfg(target_arch = "x86_64")]
     levels.extend(Level::new().as_avx2().map(Simd::level));
@@ -32,6 +32,7 @@ fn results<M: Module>(
     shape: [usize; 3],
     forward: impl Fn(&M, Tensor<3>) -> Tensor<3>,
 ) -> Vec<Vec<f32>> {
+    let noise = |shape| noise(shape).to_device(&layer.devices()[0]).detach();
     // Biases start at round values, which would hide a misplaced one.
     let layer = map_parameters(layer.clone(), |_, flat| {
         flat.clone() + noise([1, 1, flat.dims()[0]]).flatten(0, 2).inner() * 0.1
@@ -106,4 +107,31 @@ fn a_strided_view_gives_the_same_result_without_gradients() {
     let view = noise([4, 5, 9]).inner().swap_dims(1, 2).narrow(0, 1, 2);
     let difference = layer.forward(view.clone()) - layer.composed(view);
     assert!(difference.abs().max().into_scalar::<f32>() < 1e-5);
+}
+
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+pub(crate) fn gpus() -> Vec<Device> {
+    vec![
+        #[cfg(feature = "cuda")]
+        Device::cuda(0),
+        #[cfg(feature = "wgpu")]
+        Device::wgpu(Default::default()),
+    ]
+}
+
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_layers_match_the_cpu_kernels() {
+    fn check<M: Module>(new: impl Fn(&mut Init) -> M, forward: fn(&M, Tensor<3>) -> Tensor<3>) {
+        let on = |device: Device| {
+            results(&new(&mut Init::new(7, &device.autodiff())), [3, 6, 5], forward)
+        };
+        gpus().into_iter().for_each(|gpu| assert_close(&on(gpu), &on(Device::flex())));
+    }
+    check(|init| Conv1d::new([5, 7], 4, 2, Activation::Swish, init), Conv1d::forward);
+    check(|init| AttentionPool::new(5, init), AttentionPool::forward);
+    for cell in [Cell::Lstm, Cell::Gru] {
+        check(|init| Recurrent::new(cell, [5, 3], Directions::Both, init), Recurrent::forward);
+    }
 }

@@ -22,11 +22,19 @@ pub(super) struct Run<'a, M> {
 
 /// What tells one run from another. The first validation loss stands for the examples and the
 /// first weights.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Identity {
     settings: TrainSettings,
     examples: usize,
     first_loss: f64,
+}
+
+impl Identity {
+    fn matches(&self, other: &Self) -> bool {
+        // A GPU adds in no fixed order, so its last digits differ from run to run.
+        (self.first_loss - other.first_loss).abs() <= 2e-6 * self.first_loss.abs()
+            && (&self.settings, self.examples) == (&other.settings, other.examples)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +60,7 @@ impl<'a, M: Module> Run<'a, M> {
         };
 
         let ModelFile::<Description> { description, weights } = ModelFile::load(KIND, path)?;
-        if description.identity != identity {
+        if !description.identity.matches(&identity) {
             return Err(Error::ForeignCheckpoint { path: path.clone() });
         }
         let (latest, best) = weights.apply((model.valid(), model.valid()))?;
@@ -75,11 +83,11 @@ impl<'a, M: Module> Run<'a, M> {
         losses.fold((0, self.identity.first_loss), lower).0
     }
 
-    /// Notes an epoch that has ended, keeps its weights if they are the best, and saves the run.
-    pub fn record(&mut self, progress: Progress) -> Result<(), Error> {
+    /// Notes an epoch that has ended, keeps its `model` if that is the best, and saves the run.
+    pub fn record(&mut self, progress: Progress, model: M) -> Result<(), Error> {
         self.history.push(progress);
         if self.best_epoch() == progress.epoch {
-            self.best = self.trainer.model();
+            self.best = model;
         }
         let (Some(path), Some(state)) = (&self.settings.checkpoint, &self.trainer.state) else {
             return Ok(());

@@ -4,7 +4,23 @@ use std::path::PathBuf;
 use cphy_core::Error;
 use serde::{Deserialize, Serialize};
 
-/// How [`train`](crate::train) runs. The optimiser is AdamW.
+/// The rule that turns gradients into steps.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+#[non_exhaustive]
+pub enum Optimiser {
+    /// Adam with decoupled weight decay.
+    AdamW,
+    /// Stochastic gradient descent: v ← μ v + g + λ w, then w ← w − η v.
+    Sgd {
+        /// μ after the warm-up, from 0 to below 1.
+        momentum: f64,
+        /// μ at the start of the warm-up.
+        first_momentum: f64,
+    },
+}
+
+/// How [`train`](crate::train) runs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrainSettings {
@@ -14,8 +30,12 @@ pub struct TrainSettings {
     pub patience: usize,
     /// Examples in each step. Default 128.
     pub batch_size: usize,
-    /// The first learning rate. Default 0.001.
+    /// Default AdamW.
+    pub optimiser: Optimiser,
+    /// The highest learning rate. Default 0.001.
     pub learning_rate: f64,
+    /// The rate rises from zero along a line for this many epochs. Default 0.
+    pub warmup_epochs: f64,
     /// The share of that rate left in the last step, reached along a cosine; 1 keeps it constant.
     /// Default 0.02.
     pub final_rate_share: f64,
@@ -36,7 +56,9 @@ impl Default for TrainSettings {
             epochs: 30,
             patience: 8,
             batch_size: 128,
+            optimiser: Optimiser::AdamW,
             learning_rate: 1e-3,
+            warmup_epochs: 0.0,
             final_rate_share: 0.02,
             weight_decay: 0.0,
             max_gradient_norm: 5.0,
@@ -47,7 +69,11 @@ impl Default for TrainSettings {
 }
 
 impl TrainSettings {
-    pub(super) fn check(&self) -> Result<(), Error> {
+    /// Checks the ranges, as [`train`](crate::train) does.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] names the setting.
+    pub fn check(&self) -> Result<(), Error> {
         let Self { final_rate_share: share, weight_decay: decay, .. } = *self;
         Error::check_positive("epochs", self.epochs as f64)?;
         Error::check_positive("patience", self.patience as f64)?;
@@ -56,11 +82,29 @@ impl TrainSettings {
         Error::check_positive("max_gradient_norm", self.max_gradient_norm)?;
         Error::check("final_rate_share", share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
         Error::check("weight_decay", decay, decay >= 0.0, "at least zero")?;
+        let warmup = self.warmup_epochs;
+        Error::check("warmup_epochs", warmup, warmup >= 0.0, "at least zero")?;
+        if let Optimiser::Sgd { momentum, first_momentum } = self.optimiser {
+            for value in [momentum, first_momentum] {
+                Error::check("momentum", value, (0.0..1.0).contains(&value), "from 0 to below 1")?;
+            }
+        }
         Ok(())
     }
 
     pub(super) fn learning_rate_after(&self, epochs: f64) -> f64 {
         let remaining = 0.5 + 0.5 * (PI * epochs / self.epochs as f64).cos();
-        self.learning_rate * (self.final_rate_share + (1.0 - self.final_rate_share) * remaining)
+        let share = self.final_rate_share + (1.0 - self.final_rate_share) * remaining;
+        self.learning_rate * share * self.warmth_after(epochs)
+    }
+
+    /// The momentum of gradient descent, or `None` for AdamW.
+    pub(super) fn momentum_after(&self, epochs: f64) -> Option<f64> {
+        let Optimiser::Sgd { momentum, first_momentum } = self.optimiser else { return None };
+        Some(first_momentum + (momentum - first_momentum) * self.warmth_after(epochs))
+    }
+
+    fn warmth_after(&self, epochs: f64) -> f64 {
+        if epochs < self.warmup_epochs { epochs / self.warmup_epochs } else { 1.0 }
     }
 }

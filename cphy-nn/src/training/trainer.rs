@@ -1,5 +1,5 @@
 use burn::module::Module;
-use burn::optim::{AdamW, AdamWConfig, AdamWState, Optimizer};
+use burn::optim::{AdamW, AdamWConfig, AdamWState, AdaptiveMomentumState, Optimizer};
 use burn::tensor::Tensor;
 
 use super::TrainSettings;
@@ -10,18 +10,23 @@ use crate::weights::{for_each_parameter, map_parameters};
 pub struct Trainer<Model> {
     model: Model,
     optimiser: AdamW,
+    weight_decay: f64,
     max_gradient_norm: f32,
+    /// That of gradient descent, which then takes AdamW's place.
+    pub(super) momentum: Option<f64>,
     pub(super) state: Option<AdamWState<1>>,
 }
 
 impl<Model: Module> Trainer<Model> {
-    /// Prepares `model` for training, with the weight decay and gradient limit of `settings`.
+    /// Prepares `model` for training, with the optimiser, decay and gradient limit of `settings`.
     pub fn new(model: Model, settings: &TrainSettings) -> Self {
         let optimiser = AdamWConfig::new().with_weight_decay(settings.weight_decay as f32);
         Self {
             model: model.valid().train(),
             optimiser: optimiser.with_epsilon(1e-8).build(),
             max_gradient_norm: settings.max_gradient_norm as f32,
+            weight_decay: settings.weight_decay,
+            momentum: settings.momentum_after(f64::INFINITY),
             state: None,
         }
     }
@@ -50,13 +55,28 @@ impl<Model: Module> Trainer<Model> {
             let (values, gradient) = (Tensor::cat(values, 0), Tensor::cat(gradients, 0));
             let norm = gradient.clone().square().sum().into_scalar::<f32>().sqrt();
             let gradient = gradient * (self.max_gradient_norm / norm).min(1.0);
-            let updated;
-            (updated, self.state) =
-                self.optimiser.step(learning_rate, values, gradient, self.state.take());
+            let updated = self.update(learning_rate, values, gradient);
             self.model = map_parameters(self.model.clone(), |index, old| {
                 spans[index].clone().map_or(old, |span| updated.clone().slice(span))
             });
         }
         loss.into_scalar()
+    }
+
+    fn update(&mut self, learning_rate: f64, values: Tensor<1>, gradient: Tensor<1>) -> Tensor<1> {
+        let Some(momentum) = self.momentum else {
+            let updated;
+            (updated, self.state) =
+                self.optimiser.step(learning_rate, values, gradient, self.state.take());
+            return updated;
+        };
+        let mut velocity = gradient + values.clone() * self.weight_decay;
+        if let Some(state) = self.state.take() {
+            velocity = velocity + state.momentum.moment_1 * momentum;
+        }
+        // The velocity is kept as Adam's mean, so that checkpoints have one form.
+        let momentum = AdaptiveMomentumState::new(1, velocity.clone(), velocity.clone());
+        self.state = Some(AdamWState { momentum });
+        values - velocity * learning_rate
     }
 }
