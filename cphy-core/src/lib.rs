@@ -2,6 +2,7 @@
 
 mod airspace;
 mod bounding_box;
+mod detection;
 mod error;
 mod file;
 mod forecast;
@@ -16,6 +17,7 @@ mod zone;
 
 pub use airspace::{Airspace, AirspacePredictor, BoxForecast, PathPoint, PossiblePath};
 pub use bounding_box::BoundingBox;
+pub use detection::{Detection, Frame, ObjectDetector, Payload, PixelBox};
 pub use error::{Error, StageError};
 pub use file::write_atomically;
 pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, wrap_angle};
