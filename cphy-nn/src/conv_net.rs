@@ -148,7 +148,8 @@ impl ConvNet {
             let map = |map: Map| maps[map.0].clone().expect("a map is kept until its last use");
             let stride = self.graph.input_stride(node);
             let size = images.size.map(|side| side / stride);
-            let mut inputs: Vec<_> = node.inputs.iter().map(|&at| enlarged(map(at), size)).collect();
+            let mut inputs: Vec<_> =
+                node.inputs.iter().map(|&at| enlarged(map(at), size)).collect();
             let input = if inputs.len() == 1 { inputs.remove(0) } else { Tensor::cat(inputs, 2) };
             let mut result = if node.operation == Operation::Pool {
                 pooled(input, size)
@@ -181,8 +182,11 @@ fn enlarged(map: Tensor<3>, [height, width]: [usize; 2]) -> Tensor<3> {
     }
     let twice = |runs: Tensor<3>| Tensor::cat(vec![runs.clone(), runs], 2);
     let wide = twice(enlarged(map, [height / 2, width / 2]));
-    twice(wide.reshape([batch, height / 2, width * channels]))
-        .reshape([batch, height * width, channels])
+    twice(wide.reshape([batch, height / 2, width * channels])).reshape([
+        batch,
+        height * width,
+        channels,
+    ])
 }
 
 fn pooled(map: Tensor<3>, [height, width]: [usize; 2]) -> Tensor<3> {

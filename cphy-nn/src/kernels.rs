@@ -28,9 +28,9 @@ pub(crate) use image_convolution::ImageConvolution;
 pub(crate) use matrix::LANES;
 pub(crate) use normalisation::{EPSILON, Moments, Normalisation, scale_and_shift};
 pub(crate) use plane::{POOL_SIDE, Plane};
-pub(crate) use sweep::{Filter, Source, Sweep};
 pub(crate) use pooling::SoftmaxPooling;
 pub(crate) use recurrence::Recurrence;
+pub(crate) use sweep::{Filter, Source, Sweep};
 
 type CpuTensor = FloatTensor<Flex>;
 

@@ -31,7 +31,12 @@ impl Init {
     }
 
     /// Glorot's uniform weights for a map from `inputs` to `outputs` values.
-    pub(crate) fn glorot(&mut self, shape: [usize; 3], inputs: usize, outputs: usize) -> Param<Tensor<3>> {
+    pub(crate) fn glorot(
+        &mut self,
+        shape: [usize; 3],
+        inputs: usize,
+        outputs: usize,
+    ) -> Param<Tensor<3>> {
         let limit = (6.0 / (inputs + outputs) as f32).sqrt();
         let draws = (0..shape.iter().product()).map(|_| self.random.random_range(-limit..limit));
         let values = draws.collect();

@@ -38,7 +38,8 @@ impl FoldedNet {
     pub(super) fn at_level(network: &ConvNet, level: Level) -> Self {
         let graph = Arc::clone(&network.graph);
         let mut layers = network.layers.iter();
-        let filter = |node| graph.weight_shape(node).and_then(|_| Some(fold(layers.next()?, level)));
+        let filter =
+            |node| graph.weight_shape(node).and_then(|_| Some(fold(layers.next()?, level)));
         let filters = graph.nodes.iter().map(filter).collect();
         Self { graph, filters, spare: Mutex::default() }
     }

@@ -33,7 +33,11 @@ impl Layer {
         if let Operation::Output { bias } = &node.operation {
             let mut bias = bias.clone();
             bias.resize(outputs, 0.0);
-            return Some(Self { weight, affine: init.parameter([1, 1, outputs], bias), moments: None });
+            return Some(Self {
+                weight,
+                affine: init.parameter([1, 1, outputs], bias),
+                moments: None,
+            });
         }
         let rows = |values: [f32; 2]| {
             init.parameter([2, 1, outputs], values.map(|value| vec![value; outputs]).concat())
@@ -95,10 +99,11 @@ fn convolve(
     let (batch, [taps, inputs, outputs]) = (x.dims()[0], weight.dims());
     let kernel = taps.isqrt();
     // Only a join with the image can need a gradient in a number of channels that does not fit.
-    let fused = level.filter(|_| inputs.is_multiple_of(LANES) || !x.is_autodiff()).and_then(|level| {
-        let sizes = ImageConvolution { level, batch, size, inputs, outputs, kernel, stride };
-        fused_anywhere(sizes, [&x, &weight])
-    });
+    let fused =
+        level.filter(|_| inputs.is_multiple_of(LANES) || !x.is_autodiff()).and_then(|level| {
+            let sizes = ImageConvolution { level, batch, size, inputs, outputs, kernel, stride };
+            fused_anywhere(sizes, [&x, &weight])
+        });
     fused.unwrap_or_else(|| {
         let x = x.reshape([batch, size[0], size[1], inputs]).permute([0, 3, 1, 2]);
         let weight = weight.reshape([kernel, kernel, inputs, outputs]).permute([3, 2, 0, 1]);

@@ -38,7 +38,12 @@ fn flat<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
 }
 
 /// The outputs, then each parameter's gradient of a function of them.
-fn results(network: &ConvNet, images: Images, frozen: usize, level: Option<Level>) -> Vec<Vec<f32>> {
+fn results(
+    network: &ConvNet,
+    images: Images,
+    frozen: usize,
+    level: Option<Level>,
+) -> Vec<Vec<f32>> {
     let (outputs, _) = network.run(images, frozen, level);
     let loss = outputs[0].clone().sin().sum() + outputs[1].clone().sin().sum();
     let mut results: Vec<_> = outputs.into_iter().map(flat).collect();

@@ -68,7 +68,8 @@ impl ImageConvolution {
         // Without windows, the rows of an image follow each other and can be taken together.
         let pixels = if self.kernel == 1 { width * 64_usize.div_ceil(width) } else { width };
         let part_sums = self.parts(data).zip(self.parts(gradient)).map(|(data, gradient)| {
-            let mut sums: Vec<_> = (0..self.kernel).map(|_| Matrix::zeros(depth, outputs)).collect();
+            let mut sums: Vec<_> =
+                (0..self.kernel).map(|_| Matrix::zeros(depth, outputs)).collect();
             let mut plane = self.plane(self.size, self.inputs);
             for (image, gradient) in data.zip(gradient) {
                 let sources = self.windows(image, &mut plane);
@@ -76,7 +77,8 @@ impl ImageConvolution {
                     let right = Right { values, stride: outputs, width: outputs };
                     for (source, sums) in sources.iter().zip(&mut sums) {
                         let runs = &source.values[index * pixels / width * source.strides[0]..];
-                        let left = Left::new(runs, source.strides[1], values.len() / outputs, depth);
+                        let left =
+                            Left::new(runs, source.strides[1], values.len() / outputs, depth);
                         multiply(self.level, sums, Onto::Output, left.transposed(), right);
                     }
                 }
@@ -127,9 +129,9 @@ impl ImageConvolution {
                 plane.iter_mut().for_each(|plane| plane.set(gradient));
                 for (filter, start, [down, across]) in &phases {
                     let sources: Vec<Source> = match &plane {
-                        Some(plane) => {
-                            (0..*down).map(|y| plane.runs([corner + y, corner], *across, 1)).collect()
-                        }
+                        Some(plane) => (0..*down)
+                            .map(|y| plane.runs([corner + y, corner], *across, 1))
+                            .collect(),
                         None => vec![pixels(gradient, size[1], outputs)],
                     };
                     sweep(&sources, filter, size).write(&mut d_image[*start..], strides);
@@ -162,8 +164,7 @@ impl ImageConvolution {
     fn parts_mut<'a>(
         &self,
         values: &'a mut [f32],
-    ) -> impl IndexedParallelIterator<Item = ChunksExactMut<'a, f32>>
-    {
+    ) -> impl IndexedParallelIterator<Item = ChunksExactMut<'a, f32>> {
         let len = values.len() / self.batch;
         values.par_chunks_mut(len * self.part_images()).map(move |part| part.chunks_exact_mut(len))
     }

@@ -87,7 +87,9 @@ impl Kernel<3> for Normalisation {
             offsets[at] = d_affine[channels + at] / pixels - slopes[at] * moments[at];
         }
         d_data.par_chunks_mut(len).zip(data.par_chunks(len)).for_each(|(d_data, data)| {
-            for (d_pixel, pixel) in d_data.chunks_exact_mut(channels).zip(data.chunks_exact(channels)) {
+            for (d_pixel, pixel) in
+                d_data.chunks_exact_mut(channels).zip(data.chunks_exact(channels))
+            {
                 let terms = pixel.iter().zip(&slopes).zip(&offsets).zip(&line[0]);
                 for (d, (((value, slope), offset), scale)) in d_pixel.iter_mut().zip(terms) {
                     *d = scale * (*d - offset - slope * value);

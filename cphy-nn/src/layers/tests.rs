@@ -46,12 +46,19 @@ fn results<M: Module>(
 }
 
 fn assert_close(found: &[Vec<f32>], expected: &[Vec<f32>]) {
+    assert_within(2e-5, found, expected);
+}
+
+fn assert_within(tolerance: f32, found: &[Vec<f32>], expected: &[Vec<f32>]) {
     assert_eq!((found.len(), expected.len()), (4, 4));
     for (index, (found, expected)) in found.iter().zip(expected).enumerate() {
         assert_eq!(found.len(), expected.len());
         let scale = expected.iter().fold(1.0, |largest, value| value.abs().max(largest));
         for (found, expected) in found.iter().zip(expected) {
-            assert!((found - expected).abs() < 2e-5 * scale, "result {index}: {found} {expected}");
+            assert!(
+                (found - expected).abs() < tolerance * scale,
+                "result {index}: {found} {expected}"
+            );
         }
     }
 }
@@ -127,7 +134,8 @@ fn gpu_layers_match_the_cpu_kernels() {
         let on = |device: Device| {
             results(&new(&mut Init::new(7, &device.autodiff())), [3, 6, 5], forward)
         };
-        gpus().into_iter().for_each(|gpu| assert_close(&on(gpu), &on(Device::flex())));
+        // burn multiplies matrices on tensor cores, which keep ten bits of each factor.
+        gpus().into_iter().for_each(|gpu| assert_within(2e-3, &on(gpu), &on(Device::flex())));
     }
     check(|init| Conv1d::new([5, 7], 4, 2, Activation::Swish, init), Conv1d::forward);
     check(|init| AttentionPool::new(5, init), AttentionPool::forward);

@@ -87,7 +87,9 @@ impl ImageConvolution {
         let (count, cube) = grid(tensors[0], threads);
         let [source, weight, target] = tensors.map(buffer);
         let (client, lanes, sizes) = (&tensors[0].client, lanes(inputs), self.sizes(extents));
-        convolve::launch(client, count, cube, lanes, source, weight, target, sizes, images, backward);
+        convolve::launch(
+            client, count, cube, lanes, source, weight, target, sizes, images, backward,
+        );
     }
 }
 
