@@ -21,6 +21,10 @@ use crate::network::{Batch, Network, values};
 use crate::preprocessing::{Preprocessing, TRACKS_AT_ONCE, inference};
 use crate::{Encoder, Error, Example, NetworkSettings, TrainingSet};
 
+/// The most that one validation example adds to the cross-entropy. Without a cap, one odd held-out
+/// flight makes every trained epoch look worse than the first weights.
+const WORST_VALIDATION_SURPRISE: f64 = 2.0;
+
 /// How unlike the training flights a track is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -154,7 +158,9 @@ impl Classifier {
                 cphy_core::Error::Empty { what: "unrelated behaviours to contrast with" }.into()
             );
         }
-        let [training, validation] = [set.training(), set.validation()].map(|examples| Labelled {
+        let sides = [(set.training(), None), (set.validation(), Some(WORST_VALIDATION_SURPRISE))];
+        let [training, validation] = sides.map(|(examples, worst_surprise)| Labelled {
+            worst_surprise,
             examples: examples.iter().filter(|example| example.class < outputs).collect(),
             outputs,
             preprocessing: &set.preprocessing,
@@ -277,6 +283,7 @@ impl IntentClassifier for Classifier {
 struct Labelled<'a> {
     examples: Vec<&'a Example>,
     outputs: usize,
+    worst_surprise: Option<f64>,
     preprocessing: &'a Preprocessing,
     reconstruction_weight: f64,
 }
@@ -295,8 +302,11 @@ impl Examples<Networks> for Labelled<'_> {
         let truth = examples()
             .flat_map(|example| (0..classes).map(|class| f32::from(class == example.class)));
         let truth = pass.tensor(truth.collect(), [indices.len(), 1, classes]);
-        let cross_entropy =
-            (log_softmax(outputs.values.clone(), 2) * truth).sum() / -(indices.len() as f64);
+        let mut log_probabilities = log_softmax(outputs.values.clone(), 2);
+        if let Some(worst) = self.worst_surprise {
+            log_probabilities = log_probabilities.clamp_min(-worst);
+        }
+        let cross_entropy = (log_probabilities * truth).sum() / -(indices.len() as f64);
         let Some(decoder) = &networks.decoder else { return cross_entropy };
         let weight = self.reconstruction_weight;
         cross_entropy * (1.0 - weight) + decoder.errors(&outputs, &batch).mean() * weight

@@ -2,8 +2,8 @@ use std::ops::ControlFlow;
 
 use cphy_core::History;
 use cphy_intent::{
-    Classifier, ClassifierSettings, Encoder, Error, Evaluation, EvaluationSettings, IntentModel,
-    IntentSettings, LabelledFlight, NoveltyScore, TrainingSet,
+    Classifier, ClassifierSettings, DataSettings, Encoder, Error, Evaluation, EvaluationSettings,
+    IntentModel, IntentSettings, LabelledFlight, NoveltyScore, TrainingSet,
 };
 
 use crate::through;
@@ -76,6 +76,25 @@ fn every_encoder_learns_with_either_of_the_paper_novelty_scores() {
         let track = History::replay(&rocket, |second| second == 22).next().unwrap();
         let intents = cphy_core::IntentClassifier::classify(&classifier, &[&track]).unwrap();
         assert!(intents[0].as_ref().unwrap().is_unknown(), "{encoder:?}");
+    }
+}
+
+#[test]
+fn an_odd_held_out_flight_does_not_undo_the_training() {
+    let data = quick(IntentSettings::hybrid(16)).data;
+    // Each "line" in turn is really a zigzag, so at some point it is among those held out.
+    for odd in (0..8).step_by(2) {
+        let mut spoiled = flights(4, 6.0);
+        spoiled[odd].trajectory = spoiled[odd + 1].trajectory.clone();
+        let set =
+            TrainingSet::new(&spoiled, &DataSettings { validation_share: 0.5, ..data.clone() })
+                .unwrap();
+        let settings = ClassifierSettings::paper(Encoder::Cnn);
+        let classifier =
+            Classifier::fit(&set, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
+        let scoring = EvaluationSettings { allows_unknown: false, ..Default::default() };
+        let evaluation = Evaluation::run(&classifier, None, &flights(1, 8.5), &scoring).unwrap();
+        assert!(evaluation.scores(0.0).unwrap().accuracy.unwrap() > 0.9, "{odd}");
     }
 }
 

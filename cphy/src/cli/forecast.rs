@@ -17,9 +17,9 @@ pub struct Forecast {
     /// How far ahead to forecast.
     #[arg(long, value_name = "H", default_value_t = WalkSettings::default().horizon_s)]
     horizon_seconds: f64,
-    /// Keep learning from each sample that has passed.
+    /// Stop learning after the fit, instead of from each sample that has passed.
     #[arg(long)]
-    online: bool,
+    frozen: bool,
     /// Which of the file's flights, counted from 1.
     #[arg(long, value_name = "N")]
     flight: Option<std::num::NonZeroUsize>,
@@ -37,7 +37,7 @@ impl Forecast {
         let settings = WalkSettings {
             fit_s: self.fit_seconds,
             horizon_s: self.horizon_seconds,
-            online_updates: self.online,
+            online_updates: !self.frozen,
             ..WalkSettings::default()
         };
         let forecast = || {
