@@ -214,7 +214,12 @@ impl AirspaceModel {
         if !self.description.settings.expert_per_class {
             return vec![1.0];
         }
-        let weight = |class: &Arc<str>| intent.probability(class).max(0.0).min(1.0) + 1e-9;
+        let weight = |class: &Arc<str>| {
+            Some(intent.probability(class))
+                .filter(|share| (0.0..=1.0).contains(share))
+                .unwrap_or(0.0)
+                + 1e-9
+        };
         let weights: Vec<f64> = self.preprocessing.classes.iter().map(weight).collect();
         let total: f64 = weights.iter().sum();
         weights.iter().map(|weight| (weight / total) as f32).collect()

@@ -11,18 +11,17 @@ use crate::{Error, Inputs, IntentModel};
 /// What a model makes of a flight.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Analysis<Extra = ()> {
-    /// The verdict on the whole flight: the last step's if the model reads whole tracks, and
-    /// otherwise the mean probabilities and median novelty of the steps.
+pub struct Analysis {
+    /// The [verdict](IntentModel::verdict) on the whole flight.
     pub intent: Intent,
     /// One for each second, from when the track is long enough. A gap has none.
-    pub steps: Vec<Step<Extra>>,
+    pub steps: Vec<Step>,
 }
 
 /// One second of a flight, judged from no later sample.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Step<Extra = ()> {
+pub struct Step {
     /// Seconds from the flight's first sample.
     pub time_s: f64,
     /// Metres east, north and up. Between samples, it continues from the last two.
@@ -31,10 +30,10 @@ pub struct Step<Extra = ()> {
     pub intent: Intent,
     /// Where it will be in the next 15 and 30 s.
     pub boxes: Vec<BoxForecast>,
-    /// What [`IntentModel::analyze_with`] added.
-    #[serde(flatten)]
-    pub extra: Extra,
 }
+
+/// A track's intent and future airspace.
+pub type Assessment = (Intent, Airspace);
 
 impl Analysis {
     /// The longest flight that is analysed, not counting its gaps: a week.
@@ -47,56 +46,77 @@ impl IntentModel {
     /// # Errors
     /// [`Error::TooShort`] and [`Error::TooLong`].
     pub fn analyze(&self, flight: &Trajectory) -> Result<Analysis, Error> {
-        self.analyze_with(flight, |_, _, _| Ok(()))
+        let steps = self.replay(flight)?.filter_map(|(track, assessment)| {
+            let (intent, Airspace { boxes, .. }) = assessment?;
+            Some(Step { time_s: track.age_s(), position: track.latest().position, intent, boxes })
+        });
+        let steps = Vec::from_iter(steps);
+        let judged = Vec::from_iter(steps.iter().map(|step| (step.time_s, &step.intent)));
+        Ok(Analysis { intent: self.verdict(flight, &judged)?, steps })
     }
 
-    /// As [`analyze`](Self::analyze), adding to each step what `extra` makes of it. It is called
-    /// in order of time.
+    /// The history of `flight` at each second outside its gaps, with its assessment if it is long
+    /// enough for one.
     ///
     /// # Errors
-    /// Those of `analyze` and of `extra`.
-    pub fn analyze_with<Extra, E: From<Error>>(
+    /// [`Error::TooLong`].
+    pub fn replay(
         &self,
         flight: &Trajectory,
-        mut extra: impl FnMut(&History, &Intent, &Airspace) -> Result<Extra, E>,
-    ) -> Result<Analysis<Extra>, E> {
+    ) -> Result<impl Iterator<Item = (History, Option<Assessment>)>, Error> {
         let found_s = stretches_s(flight).sum();
         if found_s > Analysis::MAX_DURATION_S {
-            return Err(Error::TooLong { found_s }.into());
+            return Err(Error::TooLong { found_s });
         }
-        let mut steps = Vec::new();
-        for tracks in in_batches(History::replay(flight, |_| true)) {
-            for (track, found) in tracks.iter().zip(self.assess(&Vec::from_iter(&tracks))) {
-                let (Some((intent, airspace)), Some(&position)) = (found, track.recent().last())
-                else {
-                    continue;
-                };
-                let extra = extra(track, &intent, &airspace)?;
-                steps.push(Step {
-                    time_s: track.age_s(),
-                    position,
-                    intent,
-                    boxes: airspace.boxes,
-                    extra,
-                });
-            }
+        Ok(in_batches(History::replay(flight, |_| true)).flat_map(|tracks| {
+            let assessments = self.assess(&Vec::from_iter(&tracks));
+            tracks.into_iter().zip(assessments)
+        }))
+    }
+
+    /// The verdict on `flight`, from its steps' ages and intents in order.
+    ///
+    /// For a model of whole tracks it is the last step's, or the one at which the drone arrived if
+    /// it then stayed put, since a final wait looks like the start of a delivery's drop. For one of
+    /// windows it is the mean probabilities and the median novelty.
+    ///
+    /// # Errors
+    /// [`Error::TooShort`] if there is no step.
+    pub fn verdict(&self, flight: &Trajectory, steps: &[(f64, &Intent)]) -> Result<Intent, Error> {
+        if steps.is_empty() {
+            let needed_s = self.inputs().seconds_needed() - 1;
+            return Err(Error::TooShort { needed_s, found_s: longest_stretch_s(flight) });
         }
-        let Some(last) = steps.last() else {
-            let needed_s = self.inputs().seconds_needed();
-            return Err(Error::TooShort { needed_s, found_s: longest_stretch_s(flight) }.into());
-        };
         if self.inputs() == Inputs::WholeTrack {
-            return Ok(Analysis { intent: last.intent.clone(), steps });
+            return Ok(steps[deciding_step(flight, steps.iter().map(|step| step.0))].1.clone());
         }
         let mean = |class| {
-            steps.iter().map(|step| step.intent.probability(class)).sum::<f64>()
-                / steps.len() as f64
+            steps.iter().map(|step| step.1.probability(class)).sum::<f64>() / steps.len() as f64
         };
-        let probabilities =
-            self.classes().iter().map(|class| (class.clone(), mean(class))).collect();
-        let novelty = quantile(steps.iter().map(|step| step.intent.novelty).collect(), 0.5);
-        Ok(Analysis { intent: Intent::new(probabilities, novelty), steps })
+        let probabilities = self.classes().iter().map(|class| (class.clone(), mean(class)));
+        let novelty = quantile(steps.iter().map(|step| step.1.novelty).collect(), 0.5);
+        Ok(Intent::new(probabilities.collect(), novelty))
     }
+}
+
+/// The index of the last of the steps at `ages_s` that comes before a final wait, or of the very
+/// last if the flight has no such wait or nothing but.
+pub(crate) fn deciding_step(
+    flight: &Trajectory,
+    ages_s: impl ExactSizeIterator<Item = f64>,
+) -> usize {
+    const NEAR_M: f64 = 10.0;
+    const SHORTEST_WAIT_S: f64 = 10.0;
+    let (end, last) = (flight.last(), ages_s.len().saturating_sub(1));
+    let away = flight
+        .samples()
+        .iter()
+        .rfind(|sample| (sample.position - end.position).xy().norm() > NEAR_M);
+    let Some(away) = away.filter(|away| end.time_s - away.time_s > SHORTEST_WAIT_S) else {
+        return last;
+    };
+    let arrival_s = away.time_s - flight.first().time_s + 2.0;
+    ages_s.take_while(|&age_s| age_s <= arrival_s).count().checked_sub(1).unwrap_or(last)
 }
 
 pub(crate) fn in_batches(

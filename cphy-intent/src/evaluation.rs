@@ -11,7 +11,7 @@ use cphy_core::{
 use serde::{Deserialize, Serialize};
 
 pub use self::scores::{BoxScores, Scores};
-use crate::analysis::in_batches;
+use crate::analysis::{deciding_step, in_batches};
 use crate::missions::turned;
 use crate::random::Random;
 use crate::{ConstantVelocity, Error, HORIZONS_S, LabelledFlight, Sensor};
@@ -58,6 +58,8 @@ struct FlightRecord {
     class: String,
     /// Never empty.
     steps: Vec<StepRecord>,
+    /// The step that gives the verdict.
+    deciding: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -99,7 +101,8 @@ impl Evaluation {
             let steps = record_steps(classifier, predictor, &flight, settings)?;
             if !steps.is_empty() {
                 let (name, source, class) = (name.clone(), source.clone(), class.clone());
-                evaluation.flights.push(FlightRecord { name, source, class, steps });
+                let deciding = deciding_step(&flight, steps.iter().map(|step| step.age_s));
+                evaluation.flights.push(FlightRecord { name, source, class, steps, deciding });
             }
         }
         Ok(evaluation)

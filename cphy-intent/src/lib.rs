@@ -15,7 +15,7 @@ mod training_set;
 pub mod vehicle;
 
 pub use airspace::{AirspaceModel, AirspaceSettings, ConstantVelocity, HORIZONS_S};
-pub use analysis::{Analysis, Step};
+pub use analysis::{Analysis, Assessment, Step};
 pub use classifier::{Classifier, ClassifierSettings, NoveltyScore};
 pub use cphy_nn::{Observer, Progress, TrainSettings};
 pub use error::Error;

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::preprocessing::Preprocessing;
 use crate::{
-    AirspaceModel, AirspaceSettings, Classifier, ClassifierSettings, DataSettings, Encoder, Error,
-    Inputs, LabelledFlight, Sensor, TrainingSet, airspace, classifier,
+    AirspaceModel, AirspaceSettings, Assessment, Classifier, ClassifierSettings, DataSettings,
+    Encoder, Error, Inputs, LabelledFlight, Sensor, TrainingSet, airspace, classifier,
 };
 
 const KIND: &str = "intent";
@@ -118,7 +118,7 @@ impl IntentModel {
 
     /// Each track's intent and airspace, or `None` for one that is too short. This is quicker than
     /// the two stage traits in turn, since it reads each track once.
-    pub fn assess(&self, tracks: &[&History]) -> Vec<Option<(Intent, Airspace)>> {
+    pub fn assess(&self, tracks: &[&History]) -> Vec<Option<Assessment>> {
         self.classifier.preprocessing.answer_each(tracks.iter().copied(), |chunk, batch, pass| {
             let intents = self.classifier.intents(batch, pass);
             let frames = chunk.iter().map(|(_, features)| &features.frame);

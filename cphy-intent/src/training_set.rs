@@ -183,11 +183,13 @@ impl TrainingSet {
     }
 }
 
-/// Each class's name, with its flights for training and for validation.
+/// A class's name, with its flights for training and for validation.
+type SplitClass<'a> = (Arc<str>, [Pool<'a>; 2]);
+
 fn split<'a>(
     flights: &'a [LabelledFlight],
     settings: &DataSettings,
-) -> Result<Vec<(Arc<str>, [Pool<'a>; 2])>, Error> {
+) -> Result<Vec<SplitClass<'a>>, Error> {
     let needed_s = settings.inputs.seconds_needed() - 1;
     let mut classes: BTreeMap<&str, BTreeMap<&str, Vec<&Trajectory>>> = BTreeMap::new();
     for flight in flights {

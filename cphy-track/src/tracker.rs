@@ -131,6 +131,9 @@ impl Tracker {
         let time_s = entry.time_s;
         if let Some(oldest_s) = self.clock.oldest_s.filter(|&oldest_s| time_s < oldest_s) {
             self.counts.late += 1;
+            if self.clock.was_misled(time_s, &self.rules) {
+                self.start_afresh();
+            }
             return Err(Error::Late { time_s, oldest_s });
         }
         // The clock moves first, so that a full buffer can empty.
@@ -228,6 +231,14 @@ impl Tracker {
             self.pending_count -= entries.len();
             self.settled.add_frame(&entries, &self.rules);
         }
+    }
+
+    /// Forgets the clock and all that was believed by it. Track numbers and counts carry on.
+    fn start_afresh(&mut self) {
+        let mut settled = Picture::new(self.rules.devices.len());
+        (settled.started, settled.crowded_out) = (self.settled.started, self.settled.crowded_out);
+        self.give_up_after(-cphy_core::Sample::MAX_TIME_S);
+        (self.clock, self.settled, self.preview) = (Clock::default(), settled, None);
     }
 
     fn give_up_after(&mut self, time_s: f64) {

@@ -18,8 +18,12 @@ use cphy_intent::{
 const HYBRID: &str = "Hybrid";
 const MIXTURE: &str = "DMoE";
 
-/// The paper's test accuracy, precision, recall and F1, then its seconds to train and to predict.
-const CLASSIFIERS: [(&str, Option<Encoder>, [f64; 4], Option<[f64; 2]>); 8] = [
+/// A model's name and encoder, the paper's test scores, and its seconds to train and to predict.
+type Published<const SCORES: usize> =
+    (&'static str, Option<Encoder>, [f64; SCORES], Option<[f64; 2]>);
+
+/// Accuracy, precision, recall and F1.
+const CLASSIFIERS: [Published<4>; 8] = [
     ("Random forest", None, [0.9205, 0.9261, 0.8842, 0.8933], None),
     ("LSTM", Some(Encoder::Lstm), [0.9591, 0.9550, 0.9630, 0.9588], Some([191.34, 3.63e-5])),
     ("GRU", Some(Encoder::Gru), [0.9554, 0.9567, 0.9380, 0.9417], Some([103.1, 3.38e-5])),
@@ -30,8 +34,8 @@ const CLASSIFIERS: [(&str, Option<Encoder>, [f64; 4], Option<[f64; 2]>); 8] = [
     (HYBRID, Some(Encoder::Cblstma), [0.9775, 0.9735, 0.9822, 0.9777], None),
 ];
 
-/// The paper's test RMSE, MAE and R², then its seconds to train and to predict.
-const REGRESSORS: [(&str, Option<Encoder>, [f64; 3], Option<[f64; 2]>); 5] = [
+/// RMSE, MAE and R².
+const REGRESSORS: [Published<3>; 5] = [
     ("Linear regressor", None, [137.3331, 79.542, -0.7422], None),
     (
         "Multi-input BLSTM",

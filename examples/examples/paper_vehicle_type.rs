@@ -15,7 +15,7 @@ use cphy_intent::vehicle::{
     train,
 };
 use cphy_intent::{Airframe, Mission, Sensor};
-use cphy_io::{Channel, UlogFields};
+use cphy_io::UlogFields;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -43,7 +43,9 @@ fn main() -> Result<()> {
             folder.read_dir()?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         paths.sort();
         print_ulog_coverage(&paths);
-        println!("{}", train(&read_logs(&paths), &settings, &|_, _| {})?.1);
+        let (logs, warnings) = cphy::pipeline::read_vehicle_logs(&folder, &Default::default())?;
+        warnings.iter().for_each(|warning| eprintln!("{warning}"));
+        println!("{}", train(&logs, &settings, &|_, _| {})?.1);
         return Ok(());
     }
     if !arguments.full {
@@ -111,30 +113,6 @@ fn print_ulog_coverage(paths: &[PathBuf]) {
     println!(
         "{files} ULog files have {topics} topics and {fields} fields; {common} are in 60% of them."
     );
-}
-
-/// From cphy-io's flights to the named series that the classifier takes.
-fn read_logs(paths: &[PathBuf]) -> Vec<Log> {
-    let mut logs = Vec::new();
-    for path in paths {
-        let name = path.display().to_string();
-        let file = cphy_io::read_flights(path).inspect_err(|error| eprintln!("{name}: {error}"));
-        for flight in file.iter().flat_map(|file| &file.flights) {
-            let label = flight.declared_vehicle.map(|vehicle| vehicle.to_string());
-            let mut log = Log { name: name.clone(), label, ..Log::default() };
-            if flight.has_position {
-                log.add_track(&flight.trajectory);
-            }
-            for (channel, series) in flight.telemetry.iter() {
-                let points = series.times_s().iter().copied().zip(series.values().iter().copied());
-                let is_angle = matches!(channel, Channel::Roll | Channel::Pitch | Channel::Yaw);
-                let series = if is_angle { Series::of_angles(points) } else { Series::new(points) };
-                log.series.insert(format!("{channel:?}"), series);
-            }
-            logs.push(log);
-        }
-    }
-    logs
 }
 
 fn simulate_logs(rare: usize) -> Result<Vec<Log>> {

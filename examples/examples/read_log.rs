@@ -1,6 +1,6 @@
 //! Reads a flight log of any format, and says what is in it.
 //!
-//! `cargo run -p cphy-examples --no-default-features --example read_log -- FILE...`
+//! `cargo run --release -p cphy-examples --example read_log -- FILE...`
 
 use anyhow::{Context, Result, ensure};
 

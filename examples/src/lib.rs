@@ -1,15 +1,15 @@
-//! What the examples share: the outside data and their figures.
+//! What the examples share: the outside data, two baselines and their figures.
 
+mod baselines;
 mod data;
 mod figure;
-#[cfg(feature = "intent")]
 mod flights;
 
+pub use baselines::{LinearRegressor, RandomForest};
 pub use data::{ManifestRow, data_path, flight_manifest};
 pub use figure::{Panel, save_figure};
-#[cfg(feature = "intent")]
 pub use flights::Folds;
-#[cfg(feature = "intent")]
-mod baselines;
-#[cfg(feature = "intent")]
-pub use baselines::{LinearRegressor, RandomForest};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

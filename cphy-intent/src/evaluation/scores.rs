@@ -16,9 +16,9 @@ const CONFIDENT: f64 = 0.9;
 pub struct Scores {
     /// How many flights were judged.
     pub flights: usize,
-    /// The share of flights whose last step has the right label.
+    /// The share of flights whose last step, before any final wait, has the right label.
     pub verdict_accuracy: f64,
-    /// The share of flights whose last step has a wrong class with a probability above 0.9.
+    /// The share of flights for which that step has a wrong class with a probability above 0.9.
     pub confidently_wrong: f64,
     /// The labels of the confusion matrix: the classes, then `unknown`.
     pub labels: Vec<String>,
@@ -106,7 +106,7 @@ impl Evaluation {
 
 impl FlightRecord {
     fn verdict(&self) -> &Intent {
-        &self.steps[self.steps.len() - 1].intent
+        &self.steps[self.deciding].intent
     }
 
     fn right_label(&self) -> &str {

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use cphy_core::nalgebra::Rotation3;
 use cphy_core::{AirspacePredictor, Enu, History, IntentClassifier, Sample, Trajectory};
-use cphy_intent::{Analysis, Error, IntentModel, Mission, Sensor};
+use cphy_intent::{Analysis, IntentModel, Mission, Sensor};
 
 use crate::through;
 
@@ -40,6 +40,12 @@ fn each_textbook_mission_gets_its_label() {
     ] {
         assert_eq!(&*analyze(&flight).intent.label, label);
     }
+}
+
+#[test]
+fn waiting_at_the_destination_does_not_change_the_verdict() {
+    let transit = traced(180, |t| [12.0 * t.min(100.0), 0.0, 50.0]);
+    assert_eq!(&*analyze(&transit).intent.label, "point_to_point");
 }
 
 #[test]
@@ -104,12 +110,17 @@ fn answers_are_well_formed_for_any_track() {
         survey(20.0),
     ];
     for flight in &flights {
-        let analysis = IntentModel::embedded().analyze_with(flight, |_, _, airspace| {
-            Ok::<_, Error>(airspace.paths.iter().map(|path| path.probability).sum::<f64>())
-        });
-        for step in analysis.unwrap().steps {
+        for (_, airspace) in
+            IntentModel::embedded().replay(flight).unwrap().filter_map(|second| second.1)
+        {
+            assert!(
+                (airspace.paths.iter().map(|path| path.probability).sum::<f64>() - 1.0).abs()
+                    < 1e-4
+            );
+        }
+        for step in analyze(flight).steps {
             let total: f64 = step.intent.probabilities.iter().map(|class| class.1).sum();
-            assert!((total - 1.0).abs() < 1e-9 && (step.extra - 1.0).abs() < 1e-4);
+            assert!((total - 1.0).abs() < 1e-9);
             assert!(step.intent.novelty.is_finite() && step.intent.novelty >= 0.0);
             let [near, far] = step.boxes[..] else { panic!("two horizons") };
             assert!(near.best.contains(step.position) && far.best.encloses(&near.best));

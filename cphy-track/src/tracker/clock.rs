@@ -23,6 +23,10 @@ pub(super) struct Clock {
     /// Reports before this are refused.
     pub(super) oldest_s: Option<f64>,
     leap: Option<Leap>,
+    /// Where the last leap landed.
+    landing_s: Option<f64>,
+    /// The first of an unbroken run of reports from long before that.
+    dissent_s: Option<f64>,
 }
 
 impl Clock {
@@ -33,6 +37,7 @@ impl Clock {
     /// reports have kept to the new time for a while with none at the old time.
     #[inline]
     pub(super) fn follow(&mut self, time_s: f64, period_s: f64, rules: &Rules) -> Option<f64> {
+        self.dissent_s = None;
         let lag_s = rules.settings.lag_s;
         let step_s = lag_s.max(1.5 * period_s);
         if let Some(now_s) = self.now_s.filter(|now_s| time_s <= now_s + step_s) {
@@ -48,11 +53,23 @@ impl Clock {
             leap.time_s = time_s;
         }
         *leap = Leap { time_s: leap.time_s.min(time_s), support: leap.support.saturating_add(2) };
-        match time_s - leap.time_s {
-            held_s if held_s < proof_s => None,
-            held_s if held_s <= proof_s + step_s => Some(time_s),
-            _ => Some(leap.time_s),
-        }
+        let landing_s = match time_s - leap.time_s {
+            held_s if held_s < proof_s => return None,
+            held_s if held_s <= proof_s + step_s => time_s,
+            _ => leap.time_s,
+        };
+        self.landing_s = Some(landing_s);
+        self.landing_s
+    }
+
+    /// Hears of a late report, and says whether the last leap was a mistake: the clock has hardly
+    /// moved since, and for a while reports have come only from long before it.
+    pub(super) fn was_misled(&mut self, time_s: f64, rules: &Rules) -> bool {
+        let (Some(now_s), Some(landing_s)) = (self.now_s, self.landing_s) else { return false };
+        now_s - landing_s < MAX_WAIT_S
+            && time_s < landing_s - MAX_WAIT_S
+            && time_s - *self.dissent_s.get_or_insert(time_s)
+                >= 2.0 * rules.settings.lag_s.max(rules.longest_period_s)
     }
 
     /// Moves on to `time_s`, if that is later.
@@ -71,7 +88,7 @@ impl Clock {
     /// Checks a restored clock.
     pub(super) fn check(&self) -> Result<(), Error> {
         self.oldest_s.map(|time_s| cphy_core::Error::check_finite("time_s", time_s)).transpose()?;
-        let times = [self.now_s, self.leap.map(|leap| leap.time_s)];
+        let times = [self.now_s, self.leap.map(|leap| leap.time_s), self.landing_s, self.dissent_s];
         times.into_iter().flatten().try_for_each(|time_s| check_time(time_s).map(drop))
     }
 }

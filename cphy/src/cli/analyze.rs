@@ -42,7 +42,8 @@ impl Analyze {
             if zones.is_empty() || flight.flown_track().is_err() {
                 return Ok(analyze(flight, &model, None)?);
             }
-            drawn = self.zones.place(&zones, Some(flight))?;
+            drawn =
+                self.zones.place(&zones, Some(flight), self.reading.assumed_height.is_none())?;
             Ok(analyze(
                 flight,
                 &model,
@@ -72,23 +73,20 @@ impl Analyze {
 }
 
 fn summary((number, flight): (usize, &FlightAnalysis)) -> Vec<String> {
-    let (Some(intent), Some(last)) = (&flight.intent, flight.steps.last()) else {
-        return vec![format!(
-            "flight {number}: {}",
-            flight.not_judged.as_deref().unwrap_or_default()
-        )];
-    };
-    let mut lines = vec![format!("flight {number}: {}", describe(intent))];
-    lines.extend(last.boxes.iter().map(|forecast| {
-        let (min, max) = (forecast.best.min(), forecast.best.max());
-        format!(
-            "  {} s on from {} s: east {:.0} to {:.0} m, north {:.0} to {:.0} m, up {:.0} to {:.0} m",
-            forecast.horizon_s, last.time_s, min.x, max.x, min.y, max.y, min.z, max.z
-        )
-    }));
-    lines.extend(rising_alerts(
-        flight.steps.iter().map(|step| (step.time_s, &step.extra.zones[..])),
-    ));
+    let verdict = flight.intent.as_ref().map(describe).or(flight.not_judged.clone());
+    let mut lines = vec![format!("flight {number}: {}", verdict.unwrap_or_default())];
+    lines.extend(flight.airframe.iter().map(|airframe| format!("  airframe: {airframe}")));
+    if let Some(last) = flight.steps.last() {
+        lines.extend(last.boxes.iter().map(|forecast| {
+            let [min, max] = [forecast.best.min(), forecast.best.max()]
+                .map(|corner| corner.map(|metres| metres.round() as i64));
+            format!(
+                "  {} s on from {} s: east {} to {} m, north {} to {} m, up {} to {} m",
+                forecast.horizon_s, last.time_s, min.x, max.x, min.y, max.y, min.z, max.z
+            )
+        }));
+    }
+    lines.extend(rising_alerts(flight.steps.iter().map(|step| (step.time_s, &step.zones[..]))));
     lines
 }
 

@@ -31,7 +31,7 @@ pub struct Reading {
     decimal_mark: Option<DecimalMark>,
     /// The height of a track that has none.
     #[arg(long, value_name = "METRES", allow_negative_numbers = true)]
-    assumed_height: Option<f64>,
+    pub assumed_height: Option<f64>,
 }
 
 impl Reading {
@@ -81,6 +81,11 @@ pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
         Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
     };
     read().with_context(|| path.display().to_string())
+}
+
+/// The settings in the file at `path`, if one was given.
+pub fn settings_or_default<T: DeserializeOwned + Default>(path: &Option<PathBuf>) -> Result<T> {
+    Ok(path.as_deref().map(read_json).transpose()?.unwrap_or_default())
 }
 
 /// Parses a library enum by its serde name, with hyphens for underscores.

@@ -1,10 +1,10 @@
 //! `cphy train intent` and `cphy eval intent`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use cphy::intent::{
     Evaluation, EvaluationSettings, IntentModel, IntentSettings, LabelledFlight, Progress, Scores,
     Sensor,
@@ -13,7 +13,7 @@ use cphy::pipeline::read_labelled_folder;
 use serde_json::json;
 
 use crate::input::{ModelChoice, Reading, named, read_json};
-use crate::output::{Output, check_destination, note, warn, write_file};
+use crate::output::{Destination, Output, check_destination, note, warn, write_file};
 
 #[derive(clap::Args)]
 struct Flights {
@@ -30,6 +30,12 @@ impl Flights {
     fn read(&self) -> Result<Vec<LabelledFlight>> {
         let mut found = read_labelled_folder(&self.folder, &self.reading.settings()?)?;
         warn(&found.warnings);
+        for class in &self.skip {
+            ensure!(
+                found.flights.iter().any(|flight| flight.class == *class),
+                "there is no class {class:?} to skip"
+            );
+        }
         found.flights.retain(|flight| !self.skip.contains(&flight.class));
         Ok(found.flights)
     }
@@ -38,12 +44,8 @@ impl Flights {
 /// Learn your own classes of flight, and their future airspace.
 #[derive(clap::Args)]
 pub struct Train {
-    /// Where to write the model.
-    #[arg(long, short, visible_aliases = ["out", "model"], value_name = "FILE", default_value = "intent.safetensors")]
-    output: PathBuf,
-    /// Replace a file that is already there.
-    #[arg(long)]
-    force: bool,
+    #[command(flatten)]
+    destination: Destination,
     /// Train the paper's hybrid and mixture of experts on windows of this many seconds.
     #[arg(long, value_name = "SECONDS", group = "recipe")]
     window: Option<usize>,
@@ -68,13 +70,13 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, output: Output) -> Result<()> {
-        crate::output::check_new_model(&self.output, self.force)?;
+        let path = self.destination.path("intent")?;
         let (settings, flights) = (self.settings()?, self.flights.read()?);
         let model = IntentModel::fit(&flights, &settings, &mut show_epoch)?;
-        model.save(&self.output)?;
-        let result = json!({"model": self.output.to_string_lossy(), "classes": model.classes(), "flights": flights.len()});
+        model.save(&path)?;
+        let result = json!({"model": path.to_string_lossy(), "classes": model.classes(), "flights": flights.len()});
         output.print(&result, || {
-            let (classes, path) = (model.classes().join(", "), self.output.display());
+            let (classes, path) = (model.classes().join(", "), path.display());
             [format!(
                 "learned {classes} from {} flights; use it with --model {path}",
                 flights.len()
@@ -146,7 +148,9 @@ impl Eval {
             .try_for_each(|path| check_destination(path, &[self.model.model.as_deref()]))?;
         let (model, settings) =
             (self.model.load()?, EvaluationSettings { sensor: self.sensor, ..Default::default() });
-        let evaluation = Evaluation::run(&model, Some(&model), &self.flights.read()?, &settings)?;
+        let flights = self.flights.read()?;
+        let evaluation = Evaluation::run(&model, Some(&model), &flights, &settings)?;
+        warn_of_surprises(&flights, &model, &evaluation);
         let groups = match self.by {
             Grouping::Source => evaluation.by_source(),
             Grouping::Flight => evaluation.by_flight(),
@@ -165,4 +169,17 @@ impl Eval {
             table.chain([String::new()]).chain(overall.confusion_table())
         })
     }
+}
+
+fn warn_of_surprises(flights: &[LabelledFlight], model: &IntentModel, evaluation: &Evaluation) {
+    let mut classes = BTreeSet::from_iter(flights.iter().map(|flight| &flight.class[..]));
+    classes.retain(|class| model.classes().iter().all(|known| **known != **class));
+    warn(
+        classes.iter().map(|class| {
+            format!("the model has no class {class:?}, so its right label is unknown")
+        }),
+    );
+    let judged = evaluation.by_flight();
+    let short = flights.iter().filter(|flight| !judged.contains_key(&flight.name));
+    warn(short.map(|flight| format!("{}: left out: too short to judge", flight.name)));
 }

@@ -9,6 +9,7 @@ mod intent;
 mod monitor;
 mod output;
 mod telemetry;
+mod vehicle;
 mod zones;
 
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ enum Command {
     Identify(telemetry::Run),
     /// Infer the weights that a drone's controller optimises, and say whether the flight is normal.
     Reward(telemetry::Run),
+    Vehicle(vehicle::Vehicle),
     Demo(demo::Demo),
     /// Train a model on your own data.
     #[command(subcommand)]
@@ -49,6 +51,7 @@ enum Command {
 #[derive(Subcommand)]
 enum Train {
     Intent(intent::Train),
+    Vehicle(vehicle::Train),
 }
 
 #[derive(Subcommand)]
@@ -65,6 +68,8 @@ fn main() -> ExitCode {
         Command::Monitor(command) => command.run(),
         Command::Identify(command) => command.identify(output),
         Command::Reward(command) => command.reward(output),
+        Command::Vehicle(command) => command.run(output),
+        Command::Train(Train::Vehicle(command)) => command.run(output),
         Command::Demo(command) => command.run(output),
         Command::Train(Train::Intent(command)) => command.run(output),
         Command::Eval(Eval::Intent(command)) => command.run(output),

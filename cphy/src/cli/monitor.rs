@@ -3,10 +3,10 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cphy::pipeline::{self, MonitorSettings, Situation};
+use cphy::pipeline::{self, Situation};
 use cphy::{LocalFrame, Report};
 
-use crate::input::{ModelChoice, read_json};
+use crate::input::{ModelChoice, settings_or_default};
 use crate::output::{check_destination, note, warn, write_json_line};
 use crate::zones::Zones;
 
@@ -48,14 +48,18 @@ impl Monitor {
             }
             None => Box::new(io::stdin()),
         };
+        let accepted = monitor.counts().accepted;
         let result = self.follow(&mut monitor, BufReader::new(input));
-        self.save(&monitor)?;
+        // Saving a run that took nothing in would only fix its wrong settings for the next.
+        if monitor.counts().accepted > accepted {
+            self.save(&monitor)?;
+        }
         result
     }
 
     fn start(&self) -> Result<pipeline::Monitor> {
         let (zones, stages) =
-            (self.zones.place(&self.zones.read()?, None)?, self.model.load()?.into());
+            (self.zones.place(&self.zones.read()?, None, true)?, self.model.load()?.into());
         if let Some(path) = &self.state {
             check_destination(path, &[self.file.as_deref()])?;
             if path.exists() {
@@ -65,21 +69,23 @@ impl Monitor {
                 return Ok(pipeline::Monitor::restore(path, zones, stages)?);
             }
         }
-        let settings: Option<MonitorSettings> =
-            self.settings.as_deref().map(read_json).transpose()?;
-        Ok(pipeline::Monitor::new(settings.unwrap_or_default(), zones, stages)?)
+
+        Ok(pipeline::Monitor::new(settings_or_default(&self.settings)?, zones, stages)?)
     }
 
     fn follow(&self, monitor: &mut pipeline::Monitor, mut input: impl BufRead) -> Result<()> {
         let frame = self.zones.frame().filter(|_| self.geojson);
         let mut out = BufWriter::new(io::stdout().lock());
         let (mut line, mut number, mut skipped, mut written) = (Vec::new(), 0_u64, 0_u64, 0);
+        let mut doubts = Doubts { early: monitor.counts().early, trackless: Some(0) };
+        let accepted = monitor.counts().accepted;
         while next_line(&mut input, &mut line)? {
             number += 1;
             match take_in(monitor, &line) {
                 Ok(None) => {}
                 Ok(Some(situation)) => {
                     write(&mut out, &situation, frame.as_ref())?;
+                    doubts.raise(monitor, &situation);
                     written += 1;
                     if written % SAVE_EVERY == 0 {
                         self.save(monitor)?;
@@ -100,12 +106,37 @@ impl Monitor {
         if skipped > 0 {
             note(format_args!("skipped {skipped} of {number} lines"));
         }
-        ensure!(skipped == 0 || monitor.counts().accepted > 0, "no line was a usable report");
+        ensure!(
+            skipped == 0 || monitor.counts().accepted > accepted,
+            "no line was a usable report"
+        );
         Ok(())
     }
 
     fn save(&self, monitor: &pipeline::Monitor) -> Result<()> {
         Ok(self.state.iter().try_for_each(|path| monitor.save(path))?)
+    }
+}
+
+/// The ways in which reports can come to nothing without any of them being refused.
+struct Doubts {
+    early: u64,
+    /// How many situations have passed, while none has had a track.
+    trackless: Option<usize>,
+}
+
+impl Doubts {
+    fn raise(&mut self, monitor: &pipeline::Monitor, situation: &Situation) {
+        let lost =
+            monitor.counts().early - std::mem::replace(&mut self.early, monitor.counts().early);
+        if lost > 0 {
+            warn([format!("gave up {lost} report(s) stamped over a minute ahead of the others")]);
+        }
+        self.trackless =
+            self.trackless.filter(|_| situation.tracks.is_empty()).map(|count| count + 1);
+        if self.trackless == Some(6) {
+            warn(["no track has formed yet; if reports are slow, set their sensor's period_s"]);
+        }
     }
 }
 

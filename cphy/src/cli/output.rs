@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -77,12 +77,27 @@ fn as_text(line: impl Display) -> String {
     line.to_string().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
 }
 
-/// Refuses to train a model that could not be written, or would replace another unasked.
-pub fn check_new_model(path: &Path, force: bool) -> Result<()> {
-    check_destination(path, &[])?;
-    ensure!(
-        force || !path.exists(),
-        "{path:?} exists: pass --force to replace it, or choose another --output"
-    );
-    Ok(())
+/// Where a training command writes its model.
+#[derive(clap::Args)]
+pub struct Destination {
+    /// Where to write the model. By default intent.safetensors, vehicle.safetensors or
+    /// detector.safetensors.
+    #[arg(long, short, aliases = ["out", "model"], value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace a file that is already there.
+    #[arg(long)]
+    force: bool,
+}
+
+impl Destination {
+    /// The path, unless it cannot be written or would replace a file unasked.
+    pub fn path(&self, kind: &str) -> Result<PathBuf> {
+        let path = self.output.clone().unwrap_or_else(|| format!("{kind}.safetensors").into());
+        check_destination(&path, &[])?;
+        ensure!(
+            self.force || !path.exists(),
+            "{path:?} exists: pass --force to replace it, or choose another --output"
+        );
+        Ok(path)
+    }
 }

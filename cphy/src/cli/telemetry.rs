@@ -9,7 +9,7 @@ use cphy::irl::{AxisReward, FlightScore, RewardReportSettings, reward_report};
 use cphy::nalgebra::DMatrix;
 use serde::de::DeserializeOwned;
 
-use crate::input::read_json;
+use crate::input::settings_or_default;
 use crate::output::Output;
 
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ impl Run {
         &self,
         work: impl Fn(&Telemetry, &Settings) -> Result<T>,
     ) -> Result<T> {
-        let settings = self.settings.as_deref().map(read_json).transpose()?.unwrap_or_default();
+        let settings = settings_or_default(&self.settings)?;
         let run = || {
             let table = Table::read(&self.file)?;
             work(&Telemetry::from_columns(|name| table.column(name))?, &settings)

@@ -41,7 +41,12 @@ impl Zones {
     }
 
     /// `zones` in the frame of `flight` if it has one, and otherwise in that of `--origin`.
-    pub fn place(&self, zones: &[Zone], flight: Option<&Flight>) -> Result<Vec<LocalZone>> {
+    pub fn place(
+        &self,
+        zones: &[Zone],
+        flight: Option<&Flight>,
+        has_heights: bool,
+    ) -> Result<Vec<LocalZone>> {
         if zones.is_empty() {
             return Ok(Vec::new());
         }
@@ -49,11 +54,15 @@ impl Zones {
         if own.is_some() && self.origin.is_some() {
             warn(["the log says where it is, so --origin is not used"]);
         }
-        let site = own.or(self.origin.clone());
+        let site = own.or(self.origin);
         let mut site =
             site.context("the tracks have no latitude and longitude: place them with --origin")?;
         let epoch = self.epoch.map(Timestamp::from_unix_seconds).transpose()?;
         (site.ground_up_m, site.epoch) = (self.ground.or(site.ground_up_m), epoch.or(site.epoch));
+        if !has_heights {
+            // A guessed height must not clear a zone.
+            (site.ground_up_m, site.sea_level_up_m) = (None, None);
+        }
         Ok(site.place(zones)?)
     }
 }

@@ -53,6 +53,12 @@ pub enum Error {
         /// What the file system reported.
         source: std::io::Error,
     },
+    /// A folder has no flights in subfolders.
+    #[error("{path:?} has no flights in folders that are named after their classes")]
+    NoLabelledFlights {
+        /// The folder.
+        path: PathBuf,
+    },
     /// A flight log could not be read.
     #[error("cannot read {path:?}")]
     Log {

@@ -34,7 +34,8 @@ struct ManifestRow {
 /// source, and each file is a group. Copies of one flight always share a group.
 ///
 /// # Errors
-/// [`Error::Folder`], [`Error::Manifest`], and [`Error::Log`] for the first file that is no log.
+/// [`Error::Folder`], [`Error::Manifest`], [`Error::NoLabelledFlights`], and [`Error::Log`] for the
+/// first file that has a log's extension but cannot be read.
 pub fn read_labelled_folder(
     folder: &Path,
     settings: &ReadSettings,
@@ -52,8 +53,14 @@ pub fn read_labelled_folder(
             row.source.unwrap_or_else(|| deeper.first().map_or("all", |part| part).to_owned());
         let group = row.group.unwrap_or_else(|| name.clone());
 
-        let log = read_flights_with(&path, settings)
-            .map_err(|source| Error::Log { path: path.clone(), source })?;
+        let log = match read_flights_with(&path, settings) {
+            Ok(log) => log,
+            Err(source) if is_named_as_a_log(&path) => return Err(Error::Log { path, source }),
+            Err(_) => {
+                found.warnings.push(format!("{name}: left out: it is not a flight log"));
+                continue;
+            }
+        };
         found.warnings.extend(log.warnings.iter().map(|warning| format!("{name}: {warning}")));
         for flight in &log.flights {
             let trajectory = match flight.flown_track() {
@@ -73,7 +80,19 @@ pub fn read_labelled_folder(
             found.flights.push(LabelledFlight { name, trajectory, class, group, source });
         }
     }
+    if found.flights.is_empty() {
+        return Err(Error::NoLabelledFlights { path: folder.to_owned() });
+    }
     Ok(found)
+}
+
+fn is_named_as_a_log(path: &Path) -> bool {
+    let is_known = |found: &std::ffi::OsStr| {
+        ["csv", "tsv", "ulg", "bin", "tlog", "gpx"]
+            .iter()
+            .any(|known| found.eq_ignore_ascii_case(known))
+    };
+    path.extension().is_some_and(is_known)
 }
 
 fn read_manifest(path: &Path) -> Result<HashMap<String, ManifestRow>, Error> {

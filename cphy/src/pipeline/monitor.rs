@@ -23,8 +23,9 @@ pub use self::situation::{MonitoredTrack, Situation};
 use super::Error;
 use super::forecasts::Forecasts;
 
-/// Situations come each second, so a longer silence is a gap in a track's history.
-const MAX_GAP_S: f64 = 10.0;
+/// A silence is a gap in a track's history if it is longer than this, and than three periods of
+/// the slowest sensor.
+const SHORTEST_GAP_S: f64 = 10.0;
 
 /// The parts of a [`Monitor`] that you can replace. The default has the embedded model and the
 /// reservoir forecaster.
@@ -156,8 +157,11 @@ impl Monitor {
     /// and carry on. [`Error::Stage`] if a stage fails, which costs that second's situation.
     pub fn push(&mut self, report: &Report) -> Result<Option<Situation>, Error> {
         self.state.tracker.push(report)?;
+        let Some(now_s) = self.state.tracker.time_s() else { return Ok(None) };
+        // The clock goes back only when the tracker starts afresh after a burst of wrong times.
+        self.state.second.take_if(|second| now_s < *second);
         // More reports may come for the second that the clock stands on.
-        self.state.tracker.time_s().map_or(Ok(None), |now_s| self.reach(now_s.ceil() - 1.0))
+        self.reach(now_s.ceil() - 1.0)
     }
 
     /// Moves the clock on to `time_s`, and returns the situation at the last whole second if that
@@ -230,6 +234,8 @@ impl Monitor {
 
     /// Leaves one memory for each of `tracks`, which are in order of id.
     fn remember(&mut self, tracks: &[Track]) -> Result<(), Error> {
+        let sensors = self.state.settings.tracker.sensors.iter();
+        let max_gap_s = sensors.map(|sensor| 3.0 * sensor.period_s).fold(SHORTEST_GAP_S, f64::max);
         let memories = &mut self.state.memories;
         memories.retain(|id, _| tracks.binary_search_by_key(id, |track| track.id).is_ok());
         for Track { id, estimate, .. } in tracks {
@@ -240,7 +246,7 @@ impl Monitor {
                 let (alerts, forecasts) = Default::default();
                 memories.insert(
                     *id,
-                    Memory { history: History::new(sample, MAX_GAP_S)?, alerts, forecasts },
+                    Memory { history: History::new(sample, max_gap_s)?, alerts, forecasts },
                 );
             }
         }

@@ -27,7 +27,7 @@ pub struct Replay {
 struct Moment<'a> {
     time_s: f64,
     position: Enu,
-    intent: &'a Intent,
+    intent: Option<&'a Intent>,
     boxes: &'a [BoxForecast],
     forecast: &'a [Forecast],
     zones: &'a [ZoneEntry],
@@ -43,10 +43,10 @@ impl Replay {
             let moments = analysis.steps.iter().map(|step| Moment {
                 time_s: step.time_s,
                 position: step.position,
-                intent: &step.intent,
+                intent: step.intent.as_ref(),
                 boxes: &step.boxes,
-                forecast: &step.extra.forecast,
-                zones: &step.extra.zones,
+                forecast: &step.forecast,
+                zones: &step.zones,
             });
             let name =
                 analysis.name.as_ref().map(|name| format!(" (track {name})")).unwrap_or_default();
@@ -70,16 +70,16 @@ impl Replay {
         }
         let tracks = lives.into_iter().filter_map(|(id, life)| {
             let path = life.iter().map(|(time_s, track)| Sample::new(*time_s, track.position));
-            let moments = life.iter().filter_map(|&(time_s, track)| {
+            let moments = life.iter().map(|&(time_s, track)| {
                 let MonitoredTrack { position, boxes, forecast, zones, .. } = track;
-                Some(Moment {
+                Moment {
                     time_s,
                     position: *position,
-                    intent: track.intent.as_ref()?,
+                    intent: track.intent.as_ref(),
                     boxes,
                     forecast,
                     zones,
-                })
+                }
             });
             let (_, last) = life.last()?;
             let name = last.identity.as_deref().map_or_else(|| format!("track {id}"), String::from);
@@ -132,14 +132,21 @@ fn track(name: &str, verdict: Option<&str>, path: &Trajectory, moments: Vec<Mome
         Vec::from_iter(shown.map(|sample| json!([rounded(sample.time_s), point(sample.position)])))
     });
     let stride = moments.len().div_ceil(MOST_STEPS).max(1);
-    let classes = moments.first().into_iter().flat_map(|moment| &moment.intent.probabilities);
+    // Of the seconds that share a step, the one with the highest alert stands for them.
+    let urgency = |moment: &&Moment| moment.zones.iter().map(|entry| entry.level).max();
+    let shown = moments.chunks(stride).filter_map(|chunk| chunk.iter().rev().max_by_key(urgency));
+    let classes = moments
+        .iter()
+        .filter_map(|moment| moment.intent)
+        .take(1)
+        .flat_map(|intent| &intent.probabilities);
     json!({
         "name": name,
         "verdict": verdict,
         "classes": Vec::from_iter(classes.map(|(class, _)| &**class)),
         "segments": Vec::from_iter(segments),
         "stride": stride,
-        "steps": Vec::from_iter(moments.iter().step_by(stride).map(|moment| step(moment, path))),
+        "steps": Vec::from_iter(shown.map(|moment| step(moment, path))),
     })
 }
 
@@ -161,9 +168,9 @@ fn step(moment: &Moment, path: &Trajectory) -> Value {
     json!({
         "time": time_s,
         "position": point(position),
-        "label": intent.label,
-        "probabilities": Vec::from_iter(intent.probabilities.iter().map(|class| rounded(class.1))),
-        "novelty": rounded(intent.novelty),
+        "label": intent.map_or("not judged yet", |intent| &intent.label),
+        "probabilities": intent.map(|intent| Vec::from_iter(intent.probabilities.iter().map(|class| rounded(class.1)))),
+        "novelty": intent.map(|intent| rounded(intent.novelty)),
         "boxes": Vec::from_iter(boxes),
         "forecast": Vec::from_iter(forecast.iter().map(|ahead| point(ahead.position))),
         "zones": Vec::from_iter(zones),

@@ -73,6 +73,12 @@ fn a_zone_ahead_is_warned_of_in_time() {
     assert_eq!([&entry_at(105.0)["id"], &entry_at(105.0)["level"]], ["gate", "warning"]);
     assert!((entry_at(105.0)["time_to_entry_s"].as_f64().unwrap() - 6.3).abs() < 0.5);
     assert_eq!(entry_at(115.0)["level"], "violation");
+
+    // A track too short for an intent still gets its alerts.
+    fs::write(folder.path().join("f.csv"), csv(4, |t| eastward(t + 112.0))).unwrap();
+    let analysis =
+        json(folder.path(), &["analyze", "f.csv", "--zones", "z.json", "--origin", "0,0"]);
+    assert_eq!(analysis["flights"][0]["steps"][0]["zones"][0]["level"], "violation");
 }
 
 #[test]
@@ -81,6 +87,7 @@ fn a_novel_flight_gets_a_forecast() {
     let flight =
         &json(folder_with(&[("f.csv", &eight)]).path(), &["analyze", "f.csv"])["flights"][0];
     assert_eq!(flight["intent"]["label"], "unknown");
+    assert_eq!(flight["airframe"]["airframe"], "multirotor");
     let ahead = flight["steps"].as_array().unwrap().last().unwrap()["forecast"].as_array().unwrap();
     assert!(
         ahead.len() >= 5 && ahead.iter().all(|point| point["time_s"].as_f64().unwrap() > 200.0)
@@ -145,7 +152,11 @@ fn own_classes_are_trained_used_and_scored() {
     let files = Vec::from_iter((0..8).map(flight));
     let mut files = Vec::from_iter(files.iter().map(|(name, text)| (&name[..], &text[..])));
     let unseen = flight(9).1;
-    files.extend([("logs/ferry/.DS_Store", "?"), ("new/mast check/9.csv", &unseen)]);
+    files.extend([
+        ("logs/ferry/.DS_Store", "?"),
+        ("logs/ferry/README.txt", "Ours."),
+        ("new/mast check/9.csv", &unseen),
+    ]);
     files.push(("settings.json", r#"{"data": {"views_per_class": 100}}"#));
     let folder = folder_with(&files);
 
@@ -202,6 +213,7 @@ fn the_monitor_skips_bad_lines_and_resumes_exactly() {
         ("early", &early),
         ("late", &late),
         ("spoiled", &spoiled),
+        ("nonsense", "{}"),
     ]);
     let run =
         |arguments: &[&str]| cphy(folder.path(), &["monitor"]).args(arguments).output().unwrap();
@@ -216,6 +228,10 @@ fn the_monitor_skips_bad_lines_and_resumes_exactly() {
     let last: Value = serde_json::from_str(&clean.stdout.lines().last().unwrap().unwrap()).unwrap();
     assert_eq!((&last["time_s"], &last["tracks"][0]["identity"]), (&value!(39.0), &value!("a")));
 
+    assert!(
+        !run(&["nonsense", "--state", "halves"]).status.success()
+            && !folder.path().join("halves").exists()
+    );
     let halves = ["early", "late"].map(|file| run(&[file, "--state", "halves"]).stdout);
     assert_eq!(halves.concat(), run(&["all", "--state", "whole"]).stdout);
 

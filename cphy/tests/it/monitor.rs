@@ -98,3 +98,15 @@ fn the_state_does_not_grow_over_a_day() {
     }
     assert!(sizes.iter().all(|&size| size < sizes[0] + sizes[0] / 20), "{sizes:?}");
 }
+
+#[test]
+fn it_recovers_from_a_burst_of_wrong_times() {
+    let (mut monitor, mut latest) = (kite_monitor(0), None);
+    for second in (0..20).chain(1_000_000..1_000_004).chain(20..40) {
+        let position = [5.0 * f64::from(second % 100), 0.0, 9.0];
+        latest = monitor.push(&report(second, "a", position)).ok().flatten().or(latest);
+    }
+    let latest = latest.unwrap();
+    assert_eq!((latest.time_s, latest.tracks.len()), (38.0, 1));
+    assert!((latest.tracks[0].position.x - 190.0).abs() < 1.0);
+}

@@ -58,3 +58,19 @@ fn reference_every_telemetry_run_is_identified_and_scored() {
         assert!(reward["score"]["mean_reward"].as_f64().unwrap() >= 0.0, "{path}");
     }
 }
+
+#[test]
+#[ignore = "needs CPHY_DATA"]
+fn reference_vehicle_types_are_learned_from_a_folder_of_logs() {
+    let folder = tempfile::tempdir().unwrap();
+    let transits =
+        PathBuf::from(std::env::var("CPHY_DATA").unwrap()).join("flights/point_to_point");
+    let report = json(folder.path(), &["train", "vehicle", transits.to_str().unwrap()]);
+    assert!(report["cross_validation"]["macro_f1"].as_f64().unwrap() > 0.5, "{report}");
+
+    let log = data_files("flights/point_to_point", &["csv"]).into_iter().min().unwrap();
+    let declared = &json(folder.path(), &["inspect", log.to_str().unwrap()])["flights"][0];
+    let found =
+        json(folder.path(), &["vehicle", log.to_str().unwrap(), "--model", "vehicle.safetensors"]);
+    assert_eq!(found["flights"][0]["label"], declared["declared_vehicle"]);
+}

@@ -7,7 +7,7 @@ const slider = byId("time");
 const range = (values) => values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
 const samples = (track) => track.segments.flat();
 const [start, end] = range(data.tracks.flatMap(samples).map(([time]) => time));
-const stepAt = (track, now) => track.steps.findLast(({ time }) => time <= now && time > now - track.stride);
+const stepAt = (track, now) => track.steps.findLast(({ time }) => time <= now && time > now - (2 * track.stride - 1));
 const severity = (step) => Math.max(0, ...(step?.zones ?? []).map((zone) => LEVELS.indexOf(zone.level)));
 const classColour = (track, label) => CLASS_COLOURS[track.classes.indexOf(label) % CLASS_COLOURS.length] ?? "#555";
 const worst = (track) => track.steps.reduce((most, step) => Math.max(most, severity(step)), 0);
@@ -90,20 +90,25 @@ function chart(id, [low, high], ticks = [low, high]) {
 function drawCharts() {
   charts = [];
   const { steps, classes, segments, stride } = selected;
-  const runs = [];
-  steps.forEach((step, index) => (index && step.time - steps[index - 1].time <= stride ? runs.at(-1).push(step) : runs.push([step])));
+  const runsOf = (shown) => shown.reduce((runs, step, index) => {
+    if (!index || step.time - shown[index - 1].time >= 2 * stride) runs.push([]);
+    runs.at(-1).push(step);
+    return runs;
+  }, []);
 
   const intent = chart("intent", [0, 1]);
   const below = (step, count) => [step.time, step.probabilities.slice(0, count).reduce((sum, share) => sum + share, 0)];
-  const highest = Math.ceil(Math.max(2, range(steps.map((step) => step.novelty))[1]));
+  const highest = Math.ceil(Math.max(2, range(steps.map((step) => step.novelty ?? 0))[1]));
   const novelty = chart("novelty", [0, highest], highest > 5 ? [1, highest] : [0, 1, highest]);
   const entry = chart("entry", [0, 1]);
-  for (const run of runs) {
+  for (const run of runsOf(steps.filter((step) => step.probabilities))) {
     classes.forEach((name, index) => {
       const outline = [...run.map((step) => below(step, index + 1)), ...run.map((step) => below(step, index)).reverse()];
       intent(outline, { fill: classColour(selected, name) });
     });
     novelty(run.map((step) => [step.time, step.novelty]), { stroke: "#8e44ad" });
+  }
+  for (const run of runsOf(steps)) {
     entry(run.map((step) => [step.time, Math.max(0, ...step.zones.map((zone) => zone.probability))]), { stroke: "var(--warning)" });
   }
   const [low, high] = range(samples(selected).map(([, position]) => position[2]));
@@ -116,7 +121,7 @@ function describe(step) {
   byId("label").textContent = `${selected.name}: ${step?.label ?? idle}`;
   byId("classes").replaceChildren();
   selected.classes.forEach((name, index) => {
-    const text = step ? `${name} ${percent(step.probabilities[index])}` : name;
+    const text = step?.probabilities ? `${name} ${percent(step.probabilities[index])}` : name;
     add(byId("classes"), "span", { class: "key", style: `--colour: ${classColour(selected, name)}` }, text);
   });
   byId("alerts").replaceChildren();
