@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+
+mod annotation;
+mod architecture;
+mod camera;
+mod classes;
+mod dataset;
+mod detector;
+mod error;
+mod evaluation;
+mod files;
+mod hardware;
+mod picture;
+mod threat;
+mod training;
+
+pub use architecture::Architecture;
+pub use camera::CameraModel;
+pub use classes::{Class, Role};
+pub use cphy_core::{Detection, Frame, ObjectDetector, Payload, PixelBox};
+pub use cphy_nn::{Activation, Observer, Optimiser, Progress, StopReason, TrainSettings};
+pub use dataset::{Dataset, Label, LabelledImage};
+pub use detector::{DetectSettings, Detector};
+pub use error::Error;
+pub use evaluation::{ClassScores, Evaluation, Outcome, Scores, SizeScores};
+pub use files::{DetectionReport, ImageDetections, TrainingReport, train_detector};
+pub use hardware::Hardware;
+pub use image;
+pub use picture::Picture;
+pub use threat::{Advice, Assessment, Observation, Reason, ThreatSettings};
+pub use training::{AugmentationSettings, FitSettings, Fitted};

@@ -1,0 +1,106 @@
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard};
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use rayon::prelude::*;
+
+use super::Random;
+use super::sprite::Sprite;
+use crate::{Class, Error, Label, LabelledImage, Picture};
+
+/// Decoded pictures are kept up to this many bytes. The rest are read again when needed.
+const KEPT_BYTES: u64 = 4 << 30;
+
+/// The images that crops are made from, and the objects cut out of them.
+pub(super) struct Corpus {
+    sources: Vec<Source>,
+    /// For each class that has any.
+    sprites: Vec<Vec<Sprite>>,
+    letterbox_px: Option<usize>,
+    /// The first image that could not be read again.
+    failure: Mutex<Option<Error>>,
+}
+
+struct Source {
+    image: LabelledImage,
+    labels: Vec<Label>,
+    kept: Option<Picture>,
+}
+
+impl Corpus {
+    pub fn load(
+        images: &[LabelledImage],
+        classes: &[Class],
+        letterbox_px: Option<usize>,
+    ) -> Result<Self, Error> {
+        let mut labels = images.iter().flat_map(|image| &image.labels).peekable();
+        labels.peek().ok_or(cphy_core::Error::Empty { what: "labelled images to train on" })?;
+        labels.try_for_each(|label| label.check(classes.len()))?;
+
+        let decoded_kib = AtomicUsize::new(0);
+        let load = |image: &LabelledImage| {
+            let picture = open(image, letterbox_px)?;
+            let labels = image.labels_in(picture.size());
+            let objects = labels.iter().filter(|label| !classes[label.class].is_payload());
+            // A drone's payload may hang outside its box, and would be left behind.
+            let has_payload = labels.iter().any(|label| classes[label.class].is_payload());
+            let cut = objects.filter_map(|label| Sprite::cut(&picture, label, &labels));
+            let sprites: Vec<_> = if has_payload { Vec::new() } else { cut.collect() };
+            let before = decoded_kib.fetch_add(picture.0.len().div_ceil(1024), Ordering::Relaxed);
+            let kept = ((before as u64) < KEPT_BYTES / 1024).then_some(picture);
+            Ok((Source { image: image.clone(), labels, kept }, sprites))
+        };
+        let (sources, cut): (_, Vec<_>) =
+            images.par_iter().map(load).collect::<Result<_, Error>>()?;
+        let mut sprites: Vec<Vec<Sprite>> = classes.iter().map(|_| Vec::new()).collect();
+        cut.into_iter().flatten().for_each(|sprite| sprites[sprite.label.class].push(sprite));
+        sprites.retain(|class| !class.is_empty());
+        Ok(Self { sources, sprites, letterbox_px, failure: Mutex::default() })
+    }
+
+    pub fn len(&self) -> usize {
+        self.sources.len()
+    }
+
+    pub fn box_sizes(&self) -> impl Iterator<Item = [f64; 2]> {
+        self.sources.iter().flat_map(|source| &source.labels).map(|label| label.bounds.size())
+    }
+
+    /// The image at `index`, counting round, or `None` after noting a failure.
+    pub fn image(&self, index: usize) -> Option<(Cow<'_, Picture>, &[Label])> {
+        let Source { image, labels, kept } = &self.sources[index % self.len()];
+        if let Some(picture) = kept {
+            return Some((Cow::Borrowed(picture), labels));
+        }
+        let opened = open(image, self.letterbox_px).map_err(|error| {
+            self.failure().get_or_insert(error);
+        });
+        Some((Cow::Owned(opened.ok()?), labels))
+    }
+
+    /// An object to paste. Rare classes come up more often than their share.
+    pub fn sprite(&self, random: &mut Random) -> Option<&Sprite> {
+        let class =
+            self.sprites.choose_weighted(random, |class| (class.len() as f64).sqrt()).ok()?;
+        Some(&class[random.random_range(0..class.len())])
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failure().is_some()
+    }
+
+    pub fn take_failure(&self) -> Result<(), Error> {
+        self.failure().take().map_or(Ok(()), Err)
+    }
+
+    fn failure(&self) -> MutexGuard<'_, Option<Error>> {
+        self.failure.lock().expect("no holder panics")
+    }
+}
+
+fn open(image: &LabelledImage, letterbox_px: Option<usize>) -> Result<Picture, Error> {
+    let picture = Picture::open(&image.path)?;
+    Ok(letterbox_px.map(|side_px| Picture::fitted(picture.frame(), side_px)).unwrap_or(picture))
+}

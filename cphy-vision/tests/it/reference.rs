@@ -1,0 +1,58 @@
+//! The built-in detector on the validation scenes of every data set of images.
+
+use std::path::PathBuf;
+
+use cphy_vision::image::RgbImage;
+use cphy_vision::image::imageops::replace;
+use cphy_vision::{Dataset, DetectSettings, Detector, Picture, PixelBox};
+
+fn datasets() -> Vec<Dataset> {
+    let folder = PathBuf::from(std::env::var_os("CPHY_DATA").expect("CPHY_DATA")).join("images");
+    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let all: Vec<_> =
+        entries.filter(|path| path.is_dir()).map(|path| Dataset::open(path).unwrap()).collect();
+    assert!(!all.is_empty());
+    all
+}
+
+/// These floors lie just under the model card's figures. The goals, 0.9 and 0.8, are not met.
+#[test]
+#[ignore = "reads CPHY_DATA"]
+fn reference_accuracy_does_not_fall_below_the_model_card() {
+    for dataset in datasets() {
+        let evaluation = Detector::pretrained().evaluate(&dataset).unwrap();
+        let drones = evaluation.classes.iter().find(|class| class.class == "drone").unwrap();
+        assert!(evaluation.any_object.unwrap().ap50 >= 0.6, "{evaluation:?}");
+        assert!(drones.scores.unwrap().ap50 >= 0.5, "{evaluation:?}");
+    }
+}
+
+#[test]
+#[ignore = "reads CPHY_DATA"]
+fn reference_objects_survive_the_tiling_of_a_large_frame() {
+    let whole = Detector::pretrained();
+    let small_tiles = DetectSettings { tile_px: 384, min_score: 0.1, ..DetectSettings::default() };
+    let tiled = whole.clone().with_settings(small_tiles).unwrap();
+    for dataset in datasets() {
+        let (mut mosaic, mut expected) = (RgbImage::new(0, 0), Vec::new());
+        for image in dataset.val.iter().step_by(dataset.val.len().div_ceil(8)) {
+            let (picture, _) = image.load().unwrap();
+            let ([width, height], left) = (picture.size().map(|side| side as u32), mosaic.width());
+            let sure =
+                whole.detect(picture.frame()).unwrap().into_iter().filter(|it| it.score > 0.5);
+            expected.extend(sure.map(|found| {
+                let [x, y] = found.bounds.centre();
+                PixelBox::around([x + f64::from(left), y], found.bounds.size())
+            }));
+            let mut wider = RgbImage::new(left + width, mosaic.height().max(height));
+            replace(&mut wider, &mosaic, 0, 0);
+            replace(&mut wider, &picture.into_image(), left.into(), 0);
+            mosaic = wider;
+        }
+        let found = tiled.detect(Picture::from_image(mosaic).unwrap().frame()).unwrap();
+        assert!(!expected.is_empty());
+        for bounds in expected {
+            assert_eq!(found.iter().filter(|found| found.bounds.iou(&bounds) > 0.5).count(), 1);
+        }
+    }
+}
