@@ -1,6 +1,7 @@
 //! How well detections match their labels.
 
 mod matching;
+mod table;
 
 use cphy_core::Detection;
 use rayon::prelude::*;

@@ -15,6 +15,8 @@ pub use cphy_irl as irl;
 pub use cphy_reservoir as reservoir;
 #[cfg(feature = "track")]
 pub use cphy_track as track;
+#[cfg(feature = "vision")]
+pub use cphy_vision as vision;
 
 #[cfg(feature = "pipeline")]
 pub mod pipeline;

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod demo;
+mod detector;
 mod forecast;
 mod input;
 mod inspect;
@@ -39,6 +40,7 @@ enum Command {
     /// Infer the weights that a drone's controller optimises, and say whether the flight is normal.
     Reward(telemetry::Run),
     Vehicle(vehicle::Vehicle),
+    Detect(detector::Detect),
     Demo(demo::Demo),
     /// Train a model on your own data.
     #[command(subcommand)]
@@ -52,11 +54,13 @@ enum Command {
 enum Train {
     Intent(intent::Train),
     Vehicle(vehicle::Train),
+    Detector(detector::Train),
 }
 
 #[derive(Subcommand)]
 enum Eval {
     Intent(intent::Eval),
+    Detector(detector::Eval),
 }
 
 fn main() -> ExitCode {
@@ -70,6 +74,9 @@ fn main() -> ExitCode {
         Command::Reward(command) => command.reward(output),
         Command::Vehicle(command) => command.run(output),
         Command::Train(Train::Vehicle(command)) => command.run(output),
+        Command::Detect(command) => command.run(output),
+        Command::Train(Train::Detector(command)) => command.run(output),
+        Command::Eval(Eval::Detector(command)) => command.run(output),
         Command::Demo(command) => command.run(output),
         Command::Train(Train::Intent(command)) => command.run(output),
         Command::Eval(Eval::Intent(command)) => command.run(output),

@@ -74,3 +74,23 @@ fn reference_vehicle_types_are_learned_from_a_folder_of_logs() {
         json(folder.path(), &["vehicle", log.to_str().unwrap(), "--model", "vehicle.safetensors"]);
     assert_eq!(found["flights"][0]["label"], declared["declared_vehicle"]);
 }
+
+#[test]
+#[ignore = "needs CPHY_DATA"]
+fn reference_a_labelled_drone_is_detected_and_drawn() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut images = data_files("images", &["jpg"]);
+    images.retain(|path| path.to_string_lossy().contains("V_DRONE"));
+    images.sort();
+    let some = Vec::from_iter(
+        images.iter().step_by(images.len().div_ceil(10)).map(|path| path.to_str().unwrap()),
+    );
+    let report = json(folder.path(), &[&["detect", "--annotate", "drawn"], &some[..]].concat());
+    let found = report["images"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|image| image["detections"][0]["box"][3].is_number());
+    assert!(2 * found.count() > some.len());
+    assert_eq!(folder.path().join("drawn").read_dir().unwrap().count(), some.len());
+}

@@ -93,7 +93,7 @@ fn main() -> Result<()> {
             let dataset = by_drone_model(dataset, &notes);
             let recipe = recipe(128, [2, 2], 16, 0.002, 0.3);
             let detector = arguments.fit(Some(start()?), &dataset, recipe, "drone-models")?;
-            report::by_class(&detector.evaluate(&dataset)?);
+            println!("{}", detector.evaluate(&dataset)?);
             Ok(())
         }
         Experiment::Payloads => {

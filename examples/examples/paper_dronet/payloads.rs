@@ -13,7 +13,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use crate::report::{CROP_PX, by_class, target_free_crops};
+use crate::report::{CROP_PX, target_free_crops};
 
 /// A rounded rectangle: its centre, its half sides, the radius of its corners, and its shade.
 type Part = ([f64; 2], [f64; 2], f64, f64);
@@ -130,7 +130,7 @@ fn draw(
 
 pub fn report(detector: &Detector, generated: &Dataset) -> Result<()> {
     let evaluation = detector.evaluate(generated)?;
-    by_class(&evaluation);
+    println!("{evaluation}");
     let payloads = evaluation.classes[1..].iter().filter_map(|class| Some(class.scores?.ap50));
     println!("mAP at 0.5 of the payloads: {:.3}", payloads.sum::<f64>() / PAYLOADS.len() as f64);
 

@@ -10,7 +10,6 @@ use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
 pub const CROP_PX: usize = 256;
-const HEADING: &str = "labels   AP.25    AP.5 AP.5:.95  precision  recall      F1";
 
 /// Simulated weather: each byte v becomes gain × v + veil, plus uniform noise of this deviation.
 const WEATHERS: [(&str, f64, f64, f64); 4] = [
@@ -22,10 +21,7 @@ const WEATHERS: [(&str, f64, f64, f64); 4] = [
 
 pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
     let evaluation = detector.evaluate(dataset)?;
-    by_class(&evaluation);
-    for size in &evaluation.sizes {
-        row(&format!("any, {} to {} px", size.size_px[0], size.size_px[1]), Some(size.scores));
-    }
+    println!("{evaluation}");
 
     let eager = DetectSettings { min_score: 0.0, ..DetectSettings::default() };
     let eager = detector.clone().with_settings(eager)?;
@@ -58,21 +54,8 @@ pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
     Ok(())
 }
 
-pub fn by_class(evaluation: &Evaluation) {
-    println!("Rows are true classes, then false alarms; columns detected ones, then misses.");
-    evaluation.confusion.iter().for_each(|counts| println!("{counts:4?}"));
-    println!("{:30} {HEADING}", format!("{} images", evaluation.images));
-    evaluation.classes.iter().for_each(|class| row(&class.class, class.scores));
-    row("mean", Some(evaluation.mean));
-    row("any", evaluation.any_object);
-}
-
 fn row(name: &str, scores: Option<Scores>) {
-    if let Some(Scores { labels, ap25, ap50, ap50_95, precision, recall, f1, .. }) = scores {
-        println!(
-            "{name:30} {labels:6} {ap25:7.3} {ap50:7.3} {ap50_95:8.3} {precision:10.3} {recall:7.3} {f1:7.3}"
-        );
-    }
+    scores.iter().for_each(|scores| println!("{name:30} {scores}"));
 }
 
 /// The crops at the corners of `picture` that no label touches.
