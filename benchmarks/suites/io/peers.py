@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from harness import Suite, python_side
 from pymavlink import DFReader, mavutil
 from pyulog import ULog
+
+from harness import Suite, python_side
 
 Answer = tuple[int, float, float]
 

@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import torch
-from harness import Side, Suite, Timed, python_side
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from safetensors import safe_open
 from torch import nn
 from torch.nn import functional
+
+from harness import Side, Suite, Timed, python_side
 
 SAMPLE_STEP = 97
 BATCH = 4
