@@ -1,9 +1,10 @@
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use cphy_core::History;
 use cphy_intent::{
     Classifier, ClassifierSettings, DataSettings, Encoder, Error, Evaluation, EvaluationSettings,
-    IntentModel, IntentSettings, LabelledFlight, NoveltyScore, TrainingSet,
+    Example, IntentModel, IntentSettings, LabelledFlight, NoveltyScore, Sensor, TrainingSet,
 };
 
 use crate::through;
@@ -81,35 +82,40 @@ fn every_encoder_learns_with_either_of_the_paper_novelty_scores() {
 
 #[test]
 fn an_odd_held_out_flight_does_not_undo_the_training() {
-    let data = quick(IntentSettings::hybrid(16)).data;
-    // Each "line" in turn is really a zigzag, so at some point it is among those held out.
-    for odd in (0..8).step_by(2) {
-        let mut spoiled = flights(4, 6.0);
-        spoiled[odd].trajectory = spoiled[odd + 1].trajectory.clone();
-        let set =
-            TrainingSet::new(&spoiled, &DataSettings { validation_share: 0.5, ..data.clone() })
-                .unwrap();
-        let settings = ClassifierSettings::paper(Encoder::Cnn);
-        let classifier =
-            Classifier::fit(&set, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
-        let scoring = EvaluationSettings { allows_unknown: false, ..Default::default() };
-        let evaluation = Evaluation::run(&classifier, None, &flights(1, 8.5), &scoring).unwrap();
-        assert!(evaluation.scores(0.0).unwrap().accuracy.unwrap() > 0.9, "{odd}");
-    }
+    // One of the two held-out "lines" is really a zigzag. The split goes by the groups' names, and
+    // each group has its own speed, which shows which ones it holds out.
+    let data = DataSettings {
+        sensors: vec![Sensor::AsRecorded],
+        varied_share: 0.0,
+        validation_share: 0.5,
+        ..quick(IntentSettings::hybrid(16)).data
+    };
+    let mut spoiled = flights(4, 6.0);
+    let held_out = line_speeds(TrainingSet::new(&spoiled, &data).unwrap().validation());
+    let odd = 2 * (held_out.first().unwrap() - 6);
+    spoiled[odd].trajectory = spoiled[odd + 1].trajectory.clone();
+
+    let (set, settings) =
+        (TrainingSet::new(&spoiled, &data).unwrap(), ClassifierSettings::paper(Encoder::Cnn));
+    let classifier = Classifier::fit(&set, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
+    let scoring = EvaluationSettings { allows_unknown: false, ..Default::default() };
+    let evaluation = Evaluation::run(&classifier, None, &flights(1, 7.5), &scoring).unwrap();
+    assert!(evaluation.scores(0.0).unwrap().accuracy.unwrap() > 0.9);
+}
+
+/// The speeds of the straight flights that `examples` come from.
+fn line_speeds(examples: &[Example]) -> BTreeSet<usize> {
+    let lines = examples.iter().filter(|example| example.class == 0 && !example.future.is_empty());
+    lines.map(|example| example.future[1].norm().round() as usize).collect()
 }
 
 #[test]
 fn no_group_is_on_both_sides_of_the_split() {
-    // Each group has its own speed, which a window's last velocity gives away.
+    // Each group has its own speed, which its examples give away.
     let mut settings = quick(IntentSettings::hybrid(8)).data;
-    (settings.sensors, settings.varied_share) = (vec![cphy_intent::Sensor::AsRecorded], 0.0);
+    (settings.sensors, settings.varied_share) = (vec![Sensor::AsRecorded], 0.0);
     let set = TrainingSet::new(&flights(8, 5.0), &settings).unwrap();
-    let speeds = |examples: &[cphy_intent::Example]| -> std::collections::BTreeSet<i32> {
-        let lines =
-            examples.iter().filter(|example| example.class == 0 && !example.future.is_empty());
-        lines.map(|example| example.future[1].norm().round() as i32).collect()
-    };
-    let (training, validation) = (speeds(set.training()), speeds(set.validation()));
+    let (training, validation) = (line_speeds(set.training()), line_speeds(set.validation()));
     assert_eq!((training.len(), validation.len()), (7, 1));
     assert!(training.is_disjoint(&validation));
 }
