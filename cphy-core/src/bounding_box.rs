@@ -37,6 +37,7 @@ impl BoundingBox {
 
     /// The smallest box that holds this one and `point`.
     #[must_use]
+    #[inline]
     pub fn including(self, point: Enu) -> Self {
         Self { min: self.min.inf(&point), max: self.max.sup(&point) }
     }

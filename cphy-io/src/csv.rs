@@ -126,7 +126,7 @@ impl Reader<'_> {
     fn stamp(&mut self, row: &Row) -> Result<Stamp, Stop> {
         let column = self.layout.time.column;
         let text = row.cell(column);
-        let stamp = if text.contains(&b':') {
+        let stamp = if memchr::memchr(b':', text).is_some() {
             self.clock.written(row)
         } else {
             match self.header.number(row, column)? {

@@ -1,7 +1,8 @@
 //! The classic leaky echo-state network, at any size.
 
 use cphy_core::Error as InputError;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16, f64x8};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -194,7 +195,7 @@ impl Network {
 
     /// `state` holds the units twice over and one block more, so that no offset needs wrapping.
     #[inline(always)]
-    fn step(&self, row: &[f64], state: &[f64], next: &mut [[f64; BLOCK]]) {
+    fn step(&self, simd: impl Simd, row: &[f64], state: &[f64], next: &mut [[f64; BLOCK]]) {
         let recurrent = self.recurrent.chunks_exact(self.offsets.len());
         let weights = recurrent.zip(self.input.chunks_exact(self.channels + 1));
         for (block, (next, (recurrent, input))) in next.iter_mut().zip(weights).enumerate() {
@@ -205,11 +206,20 @@ impl Network {
                     drives[lane] += weights[lane] * value;
                 }
             }
+            // Left to the compiler, this loop comes out scalar in a release build.
+            let mut sums = [f64x8::splat(simd, 0.0); BLOCK / 8];
             for (weights, &offset) in recurrent.iter().zip(&self.offsets) {
-                let sources = &state[offset..][..BLOCK];
-                for lane in 0..BLOCK {
-                    drives[lane] += f64::from(weights[lane]) * sources[lane];
+                let (sources, _) = state[offset..][..BLOCK].as_chunks::<8>();
+                for (half, weights) in weights.as_chunks::<16>().0.iter().enumerate() {
+                    let (low, high) = f32x16::load_array_ref(simd, weights).widen();
+                    for (part, weights) in [(2 * half, low), (2 * half + 1, high)] {
+                        sums[part] = weights
+                            .mul_add(f64x8::load_array_ref(simd, &sources[part]), sums[part]);
+                    }
                 }
+            }
+            for (drives, sum) in drives.as_chunks_mut::<8>().0.iter_mut().zip(sums) {
+                (sum + f64x8::load_array_ref(simd, drives)).store_array(drives);
             }
             let own = &state[..BLOCK];
             for lane in 0..BLOCK {
@@ -234,7 +244,7 @@ impl<'a> Run<'a> {
     }
 
     fn step(&mut self, row: &[f64]) -> &[f64] {
-        dispatch!(self.level, _ => self.network.step(row, &self.state, &mut self.next));
+        dispatch!(self.level, simd => self.network.step(simd, row, &self.state, &mut self.next));
         let units = &self.next.as_flattened()[..self.network.units];
         self.state
             .chunks_exact_mut(units.len())

@@ -1,5 +1,8 @@
 //! Cuts rows into cells without copying them.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
+
 /// A row, borrowed from the stream.
 pub(crate) struct Row<'a> {
     /// The line on which it starts, from 1.
@@ -97,21 +100,21 @@ impl Splitter {
         }
     }
 
-    /// Finds the separators eight bytes at a time, and returns the number of cells.
+    /// Finds the separators 64 bytes at a time, and returns the number of cells.
     fn split_plain(&mut self, text: &[u8]) -> usize {
-        const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-        let pattern = u64::from_le_bytes([self.separator; 8]);
-        let (words, tail) = text.as_chunks::<8>();
-        let mut padded = [0; 8];
+        let (blocks, tail) = text.as_chunks::<64>();
+        let mut padded = [0; 64];
         padded[..tail.len()].copy_from_slice(tail);
         self.ends.clear();
-        for (index, word) in words.iter().chain([&padded]).enumerate() {
-            let differences = u64::from_le_bytes(*word) ^ pattern;
-            let mut matches = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-            while matches != 0 {
-                self.ends.push(8 * index as u32 + matches.trailing_zeros() / 8);
+        for (start, block) in (0_u32..).step_by(64).zip(blocks.iter().chain([&padded])) {
+            let mut matches = dispatch!(Level::baseline(), simd => {
+                u8x64::load_array_ref(simd, block).simd_eq(self.separator).to_bitmask()
+            });
+            self.ends.extend((0..matches.count_ones()).map(|_| {
+                let end = start + matches.trailing_zeros();
                 matches &= matches - 1;
-            }
+                end
+            }));
         }
         self.ends.push(text.len() as u32);
         self.ends.len()
