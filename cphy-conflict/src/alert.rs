@@ -115,8 +115,8 @@ impl AlertSettings {
         Error::check("raise_probability", raise, raise > 0.0 && raise <= 1.0, "above 0, up to 1")?;
         let expected = "above 0, up to raise_probability";
         Error::check("keep_probability", keep, keep > 0.0 && keep <= raise, expected)?;
-        Error::check("warning_s", warning_s, warning_s >= 0.0, "at least zero")?;
-        Error::check("hold_s", hold_s, hold_s >= 0.0, "at least zero").map(drop)
+        Error::check_not_negative("warning_s", warning_s)?;
+        Error::check_not_negative("hold_s", hold_s).map(drop)
     }
 
     /// The alert that follows `previous`.

@@ -72,6 +72,23 @@ impl Error {
         Self::check(name, value, value > 0.0, "finite and above zero")
     }
 
+    /// Passes `value` on if it is finite and at least zero.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] otherwise.
+    #[inline]
+    pub fn check_not_negative(name: &'static str, value: f64) -> Result<f64, Self> {
+        Self::check(name, value, value >= 0.0, "at least zero")
+    }
+
+    /// Passes `value` on if it is from 0 to 1.
+    ///
+    /// # Errors
+    /// [`Error::OutOfRange`] otherwise.
+    pub fn check_share(name: &'static str, value: f64) -> Result<f64, Self> {
+        Self::check(name, value, (0.0..=1.0).contains(&value), "from 0 to 1")
+    }
+
     /// Checks that there are as many of `what` as expected.
     ///
     /// # Errors

@@ -20,14 +20,18 @@ pub use bounding_box::BoundingBox;
 pub use detection::{Detection, Frame, ObjectDetector, Payload, PixelBox};
 pub use error::{Error, StageError};
 pub use file::write_atomically;
+pub use forecast::{Forecast, TrajectoryForecaster};
 pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, wrap_angle};
 pub use history::History;
 pub use intent::{Intent, IntentClassifier};
 pub use nalgebra;
+pub use sensing::{Estimate, Measurement, Report};
 pub use time::Timestamp;
 pub use trajectory::{Sample, Trajectory};
-#[allow(unused_imports)]
-pub use {forecast::*, sensing::*, zone::*};
+pub use zone::{
+    ActivePeriod, DailyPeriod, HeightLimit, HeightReference, MapPoint, Outline, Restriction,
+    Schedule, Zone, ZoneVolume,
+};
 
 /// East, north and up in a [`LocalFrame`]: metres for a position, metres a second for a velocity.
 pub type Enu = nalgebra::Vector3<f64>;

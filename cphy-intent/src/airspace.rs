@@ -176,7 +176,7 @@ impl AirspaceModel {
         let settings = &description.settings;
         settings.check()?;
         for factor in description.margin_factors {
-            cphy_core::Error::check("a margin factor", factor, factor >= 0.0, "at least zero")?;
+            cphy_core::Error::check_not_negative("a margin factor", factor)?;
         }
         let inputs = preprocessing.inputs;
         let count = if settings.expert_per_class { preprocessing.classes.len() } else { 1 };

@@ -194,11 +194,6 @@ impl Classifier {
         &self.preprocessing.classes
     }
 
-    /// The score that a novelty of 1 stands for: a mean squared error or a distance.
-    pub fn novelty_threshold(&self) -> f64 {
-        self.description.novelty_threshold
-    }
-
     pub(crate) fn untrained(
         preprocessing: Arc<Preprocessing>,
         description: Description,

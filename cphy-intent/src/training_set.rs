@@ -100,7 +100,7 @@ impl DataSettings {
             ("varied_share", self.varied_share),
             ("validation_share", self.validation_share),
         ] {
-            Error::check(name, share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
+            Error::check_share(name, share)?;
         }
         self.sensors.first().map(drop).ok_or(Error::Empty { what: "sensors" })
     }

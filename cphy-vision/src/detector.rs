@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::architecture::{ANCHORS, check_side};
 use crate::classes::check_classes;
-use crate::error::check_share;
 use crate::picture::check_size;
 use crate::{Architecture, Class, Error, Hardware};
 
@@ -109,8 +108,8 @@ impl Detector {
     /// # Errors
     /// [`Error::Invalid`] names a setting; [`Error::NoHardware`].
     pub fn with_settings(mut self, settings: DetectSettings) -> Result<Self, Error> {
-        check_share("min_score", settings.min_score)?;
-        check_share("max_overlap", settings.max_overlap)?;
+        cphy_core::Error::check_share("min_score", settings.min_score)?;
+        cphy_core::Error::check_share("max_overlap", settings.max_overlap)?;
         cphy_core::Error::check_positive("max_detections", settings.max_detections as f64)?;
         check_side("tile_px", settings.tile_px, 2 * tiles::OVERLAP_PX)?;
         if settings.hardware != self.settings.hardware {

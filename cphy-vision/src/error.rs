@@ -100,7 +100,3 @@ fn named(path: &Option<PathBuf>) -> String {
 pub(crate) fn printable(cause: impl ToString) -> String {
     cause.to_string().replace(char::is_control, " ")
 }
-
-pub(crate) fn check_share(name: &'static str, value: f64) -> Result<f64, cphy_core::Error> {
-    cphy_core::Error::check(name, value, (0.0..=1.0).contains(&value), "from 0 to 1")
-}

@@ -8,7 +8,6 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::matching::{Case, Curve, EVERY_SIZE};
-use crate::error::check_share;
 use crate::{Class, Dataset, DetectSettings, Detector, Error, Label};
 
 /// The limits of the size classes: the square root of a box's area, in pixels.
@@ -91,7 +90,7 @@ impl Evaluation {
     /// [`Error::Invalid`] if there are no labels or a number is out of range, and
     /// [`Error::BadClass`] for a detection of another class.
     pub fn of(outcomes: &[Outcome], classes: &[Class], min_score: f64) -> Result<Self, Error> {
-        check_share("min_score", min_score)?;
+        cphy_core::Error::check_share("min_score", min_score)?;
         let cases: Vec<_> =
             outcomes.iter().map(|outcome| Case::new(outcome, classes)).collect::<Result<_, _>>()?;
         let is_object = |class: usize| !classes[class].is_payload();

@@ -6,7 +6,6 @@ use cphy_core::{Detection, Payload};
 use serde::{Deserialize, Serialize};
 
 use crate::classes::TOP_LEVEL;
-use crate::error::check_share;
 use crate::{Class, Error, Role};
 
 /// The energy and the noise at which Eq. 6 and 7 saturate.
@@ -69,7 +68,7 @@ impl Observation {
             ("time_share", self.time_share),
         ];
         for (name, value) in shares {
-            check_share(name, value.unwrap_or(0.0))?;
+            cphy_core::Error::check_share(name, value.unwrap_or(0.0))?;
         }
         let sizes = [
             ("kinetic_energy_j", self.kinetic_energy_j),
@@ -78,7 +77,7 @@ impl Observation {
             ("height_above_m", self.height_above_m),
         ];
         for (name, value) in sizes {
-            check_not_negative(name, value.unwrap_or(0.0))?;
+            cphy_core::Error::check_not_negative(name, value.unwrap_or(0.0))?;
         }
         check_level("payload_level", self.payload_level.unwrap_or(0))?;
         cphy_core::Error::check_positive("drones", self.drones.unwrap_or(1) as f64).map(drop)
@@ -307,17 +306,13 @@ impl ThreatSettings {
             ("priority", self.priority),
         ];
         for (name, value) in sizes {
-            check_not_negative(name, value)?;
+            cphy_core::Error::check_not_negative(name, value)?;
         }
         check_level("harmful_level", self.harmful_level)?;
-        check_share("least_drone_probability", self.least_drone_probability)?;
+        cphy_core::Error::check_share("least_drone_probability", self.least_drone_probability)?;
         cphy_core::Error::check_positive("range_m", self.range_m)?;
         cphy_core::Error::check_positive("falloff_m", self.falloff_m).map(drop)
     }
-}
-
-fn check_not_negative(name: &'static str, value: f64) -> Result<f64, cphy_core::Error> {
-    cphy_core::Error::check(name, value, value >= 0.0, "at least zero")
 }
 
 fn check_level(name: &'static str, level: u8) -> Result<f64, cphy_core::Error> {

@@ -64,7 +64,7 @@ impl GridSettings {
         let Self { side, zone: [low, high], steps, turn_probability: turns, .. } = *self;
         Error::check("side", side.into(), (2..=256).contains(&side), "from 2 to 256")?;
         Error::check("steps", steps as f64, (1..=1000).contains(&steps), "from 1 to 1,000")?;
-        Error::check("turn_probability", turns, (0.0..=1.0).contains(&turns), "from 0 to 1")?;
+        Error::check_share("turn_probability", turns)?;
         for (name, range) in [("births", &self.births), ("turn_intervals", &self.turn_intervals)] {
             let fits = !range.is_empty() && *range.start() >= 1 && *range.end() <= steps;
             Error::check(name, *range.end() as f64, fits, "a range within 1 to `steps`")?;

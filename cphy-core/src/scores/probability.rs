@@ -32,7 +32,7 @@ impl Reliability {
     pub fn new(pairs: impl IntoIterator<Item = (f64, bool)>) -> Result<Self, Error> {
         let mut bins = vec![ReliabilityBin::default(); BINS];
         for (stated, came_true) in pairs {
-            Error::check("a probability", stated, (0.0..=1.0).contains(&stated), "from 0 to 1")?;
+            Error::check_share("a probability", stated)?;
             let bin = &mut bins[((stated * BINS as f64) as usize).min(BINS - 1)];
             bin.cases += 1;
             bin.probability += (stated - bin.probability) / bin.cases as f64;

@@ -80,10 +80,10 @@ impl TrainSettings {
         Error::check_positive("batch_size", self.batch_size as f64)?;
         Error::check_positive("learning_rate", self.learning_rate)?;
         Error::check_positive("max_gradient_norm", self.max_gradient_norm)?;
-        Error::check("final_rate_share", share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
-        Error::check("weight_decay", decay, decay >= 0.0, "at least zero")?;
+        Error::check_share("final_rate_share", share)?;
+        Error::check_not_negative("weight_decay", decay)?;
         let warmup = self.warmup_epochs;
-        Error::check("warmup_epochs", warmup, warmup >= 0.0, "at least zero")?;
+        Error::check_not_negative("warmup_epochs", warmup)?;
         if let Optimiser::Sgd { momentum, first_momentum } = self.optimiser {
             for value in [momentum, first_momentum] {
                 Error::check("momentum", value, (0.0..1.0).contains(&value), "from 0 to below 1")?;

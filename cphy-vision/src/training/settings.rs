@@ -3,7 +3,6 @@ use cphy_nn::{Optimiser, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::architecture::check_side;
-use crate::error::check_share;
 use crate::{Architecture, Hardware};
 
 /// How a [`Detector`](crate::Detector) is trained.
@@ -180,7 +179,7 @@ impl AugmentationSettings {
             ("blur", self.blur),
         ];
         for (name, value) in shares {
-            check_share(name, value)?;
+            cphy_core::Error::check_share(name, value)?;
         }
         for (name, angle) in [("rotation_deg", self.rotation_deg), ("shear_deg", self.shear_deg)] {
             Error::check(name, angle, (0.0..=45.0).contains(&angle), "from 0 to 45")?;
