@@ -71,7 +71,7 @@ pub(crate) struct Description {
 impl Detector {
     /// The built-in detector of drones, birds, airplanes and helicopters. It reports every payload
     /// as not assessed.
-    pub fn pretrained() -> Self {
+    pub fn embedded() -> Self {
         Self::from_bytes(include_bytes!("../models/detector.safetensors"))
             .expect("the built-in model is sound")
     }

@@ -23,7 +23,7 @@ fn main() -> Result<()> {
     let (photo, drone_px) = (photo.into_image(), labels[0].bounds.centre());
 
     // Both sensors stand at the origin and face east.
-    let (detector, pose) = (Detector::pretrained(), Pose::default());
+    let (detector, pose) = (Detector::embedded(), Pose::default());
     let camera = CameraModel::from_field_of_view(FRAME_PX, 30_f64.to_radians())?;
     let noise = RadarNoise::default();
     let sensors = [

@@ -17,7 +17,7 @@ fn main() -> Result<()> {
             drones.next().context("no image of a drone")?.path
         }
     };
-    let (detector, mut picture) = (Detector::pretrained(), Picture::open(&file)?);
+    let (detector, mut picture) = (Detector::embedded(), Picture::open(&file)?);
     let detections = detector.detect(picture.frame())?;
 
     for (index, found) in detections.iter().enumerate() {

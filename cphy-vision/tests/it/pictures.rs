@@ -72,7 +72,7 @@ fn an_oversized_image_is_refused_from_its_header() {
 
 #[test]
 fn plain_frames_of_any_shape_hold_nothing() {
-    let detector = Detector::pretrained();
+    let detector = Detector::embedded();
     for (size, level) in
         [([1, 1], 0), ([3000, 2], 255), ([33, 700], 0), ([333, 251], 255), ([200, 200], 90)]
     {
@@ -87,7 +87,7 @@ fn annotated_copies_never_replace_each_other() {
     let folder = tempfile::tempdir().unwrap();
     let (file, copies) = (folder.path().join("a.png"), folder.path().join("copies"));
     Picture::from_image(texture()).unwrap().save(&file).unwrap();
-    let (detector, files) = (Detector::pretrained(), [file, folder.path().join("b/a.png")]);
+    let (detector, files) = (Detector::embedded(), [file, folder.path().join("b/a.png")]);
     let clash = detector.detect_files(&files, Some(&copies));
     assert!(matches!(clash, Err(Error::WouldOverwrite { .. })));
     let report = detector.detect_files(&files[..1], Some(&copies)).unwrap();

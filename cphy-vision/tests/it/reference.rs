@@ -20,7 +20,7 @@ fn datasets() -> Vec<Dataset> {
 #[ignore = "reads CPHY_DATA"]
 fn reference_accuracy_does_not_fall_below_the_model_card() {
     for dataset in datasets() {
-        let evaluation = Detector::pretrained().evaluate(&dataset).unwrap();
+        let evaluation = Detector::embedded().evaluate(&dataset).unwrap();
         let drones = evaluation.classes.iter().find(|class| class.class == "drone").unwrap();
         assert!(evaluation.any_object.unwrap().ap50 >= 0.6, "{evaluation:?}");
         assert!(drones.scores.unwrap().ap50 >= 0.5, "{evaluation:?}");
@@ -30,7 +30,7 @@ fn reference_accuracy_does_not_fall_below_the_model_card() {
 #[test]
 #[ignore = "reads CPHY_DATA"]
 fn reference_objects_survive_the_tiling_of_a_large_frame() {
-    let whole = Detector::pretrained();
+    let whole = Detector::embedded();
     let small_tiles = DetectSettings { tile_px: 384, min_score: 0.1, ..DetectSettings::default() };
     let tiled = whole.clone().with_settings(small_tiles).unwrap();
     for dataset in datasets() {

@@ -105,7 +105,7 @@ fn the_papers_optimiser_resumes_to_the_same_weights_on_other_threads() {
 #[test]
 fn fine_tuning_leaves_frozen_layers_alone() {
     let folder = tempfile::tempdir().unwrap();
-    let (dataset, start) = (shapes(folder.path()), Detector::pretrained());
+    let (dataset, start) = (shapes(folder.path()), Detector::embedded());
     let frozen_layers = start.architecture().backbone_layers().unwrap();
     let settings = FitSettings { frozen_layers, ..settings(2) };
     let observer = &mut |_: &_| ControlFlow::Continue(());

@@ -78,7 +78,7 @@ fn main() -> Result<()> {
         (dataset.val, dataset.train) = dataset.train.into_iter().partition(is_held_out);
     }
     let start =
-        || arguments.model.as_ref().map_or_else(|| Ok(Detector::pretrained()), Detector::load);
+        || arguments.model.as_ref().map_or_else(|| Ok(Detector::embedded()), Detector::load);
     match arguments.experiment {
         Experiment::Report => report::all(&start()?, &dataset),
         Experiment::Train => {

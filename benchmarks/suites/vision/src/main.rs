@@ -89,7 +89,7 @@ fn main() -> Result<()> {
         }
         Request::Score { path } => {
             let outcomes: Vec<Outcome> = serde_json::from_slice(&std::fs::read(path)?)?;
-            let detector = Detector::pretrained();
+            let detector = Detector::embedded();
             let timed = time(|| Evaluation::of(&outcomes, detector.classes(), 0.25));
             timed.reply(|evaluation| Ok(evaluation?))
         }
@@ -108,7 +108,7 @@ fn train(network: ConvNet, images: Images) -> Result<Timed> {
 
 fn detect(dataset: &Dataset, path: &Path) -> Result<()> {
     let eager = DetectSettings { min_score: 0.0, ..DetectSettings::default() };
-    let (detector, mut outcomes) = (Detector::pretrained().with_settings(eager)?, Vec::new());
+    let (detector, mut outcomes) = (Detector::embedded().with_settings(eager)?, Vec::new());
     for image in &dataset.val {
         let (picture, labels) = image.load()?;
         outcomes.push(Outcome { labels, detections: detector.detect(picture.frame())? });
