@@ -43,6 +43,7 @@ impl Error {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] otherwise.
+    #[inline]
     pub fn check(
         name: &'static str,
         value: f64,
@@ -60,6 +61,7 @@ impl Error {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] otherwise.
+    #[inline]
     pub fn check_finite(name: &'static str, value: f64) -> Result<f64, Self> {
         Self::check(name, value, true, "finite")
     }
@@ -85,6 +87,7 @@ impl Error {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] otherwise.
+    #[inline]
     pub fn check_share(name: &'static str, value: f64) -> Result<f64, Self> {
         Self::check(name, value, (0.0..=1.0).contains(&value), "from 0 to 1")
     }

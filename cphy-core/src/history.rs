@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::trajectory::grid_within;
 use crate::{Enu, Error, Sample, Trajectory};
 
 /// A time this close to a whole second counts as that second.
@@ -59,19 +60,18 @@ impl History {
         flight: &Trajectory,
         mut wanted: impl FnMut(u64) -> bool,
     ) -> impl Iterator<Item = Self> {
-        let mut history =
-            Self::starting_at(flight.first(), flight.max_gap_s().min(Self::MAX_GAP_S));
-        let (start_s, max_gap_s) = (history.start_s, history.max_gap_s);
-        let segments = flight.samples().chunk_by(move |a, b| b.time_s - a.time_s <= max_gap_s);
-        let seconds = segments.flat_map(move |segment| {
-            let first = (segment[0].time_s - start_s - SLACK_S).ceil() as u64;
-            first..=(segment[segment.len() - 1].time_s - start_s + SLACK_S) as u64
-        });
-        let mut samples = flight.samples()[1..].iter().peekable();
+        let start_s = flight.first().time_s;
+        let limit_s = |index| flight.gap_limit_after_s(index).min(Self::MAX_GAP_S);
+        let mut history = Self::starting_at(flight.first(), limit_s(0));
+        let segments = flight.segments_broken_at(Self::MAX_GAP_S);
+        let seconds = segments.flat_map(move |segment| grid_within(segment, start_s, 1.0, SLACK_S));
+        let mut samples = flight.samples().iter().enumerate().skip(1).peekable();
         seconds.filter(move |&second| wanted(second)).filter_map(move |second| {
             let time_s = start_s + second as f64;
-            while let Some(&sample) = samples.next_if(|next| next.time_s <= time_s + SLACK_S) {
+            let is_due = |(_, next): &(usize, &Sample)| next.time_s <= time_s + SLACK_S;
+            while let Some((index, &sample)) = samples.next_if(is_due) {
                 history.append(sample);
+                history.max_gap_s = limit_s(index);
             }
             history.carried_to(time_s)
         })
@@ -255,6 +255,17 @@ mod tests {
         let last = &histories[10];
         assert_eq!(last.recent().iter().map(|at| at.x).collect::<Vec<_>>(), [100.0, 101.0, 102.0]);
         assert_eq!(last.outline(), [1.5, 5.5].map(|t| Sample::new(t, [t, 0.0, 0.0])));
+    }
+
+    #[test]
+    fn a_slow_stretch_is_replayed_whatever_follows_it() {
+        let slow = || (0..=6).map(|k| 10.0 * f64::from(k));
+        let [alone, then_fast] =
+            [slow().collect(), slow().chain((61..300).map(f64::from)).collect()]
+                .map(|times_s: Vec<f64>| flight(times_s.into_iter(), |t| [t, 0.0, 0.0]))
+                .map(|flight| History::replay(&flight, |second| second == 55).next().unwrap());
+        assert_eq!(alone, then_fast);
+        assert_eq!(then_fast.recent().len(), 56);
     }
 
     #[test]

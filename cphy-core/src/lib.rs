@@ -11,6 +11,7 @@ mod history;
 mod intent;
 pub mod scores;
 mod sensing;
+mod softmax;
 mod time;
 mod trajectory;
 mod zone;
@@ -26,6 +27,7 @@ pub use history::History;
 pub use intent::{Intent, IntentClassifier};
 pub use nalgebra;
 pub use sensing::{Estimate, Measurement, Report};
+pub use softmax::softmax;
 pub use time::Timestamp;
 pub use trajectory::{Sample, Trajectory};
 pub use zone::{

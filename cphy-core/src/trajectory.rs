@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{BoundingBox, Enu, Error};
@@ -27,6 +29,7 @@ impl Sample {
     /// # Errors
     /// [`Error::OutOfRange`] for NaN or a value past the limits above, and
     /// [`Error::TimeNotIncreasing`].
+    #[inline]
     pub fn check_after(&self, previous: Option<&Self>) -> Result<(), Error> {
         let time_s = self.time_s;
         Error::check("time", time_s, time_s.abs() <= Self::MAX_TIME_S, "within ±1e10 s")?;
@@ -49,28 +52,41 @@ impl Sample {
     }
 }
 
+/// The range of the gap limit that follows a trajectory's own rate, in seconds.
+const GAP_LIMITS_S: (f64, f64) = (5.0, 60.0);
+/// How many of the steps before a step tell the rate there. The short run notices a slowing soon,
+/// and the long one is not misled by a burst.
+const RATE_STEPS: [usize; 2] = [3, 9];
+
 /// One or more finite samples in strictly increasing time.
 ///
-/// Two neighbours more than [`max_gap_s`](Self::max_gap_s) apart have a *gap* between them.
-/// Nothing is known of a gap, so no method interpolates across one.
+/// Nothing is known of a *gap* between two samples, so no method interpolates across one. A step
+/// is a gap if it takes over 60 s, or over 5 s and over three usual steps. The usual step is the
+/// median of the three steps before it, or of the nine if that is more. So the limit follows a log
+/// that changes its rate, and no later sample decides it. [`with_max_gap`](Self::with_max_gap) sets
+/// one limit for all steps instead.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Trajectory {
     samples: Vec<Sample>,
+    /// `None` if the limit follows the rate.
+    #[serde(rename = "max_gap_s")]
+    fixed_gap_s: Option<f64>,
+    #[serde(skip)]
     max_gap_s: f64,
 }
 
 #[derive(Deserialize)]
 struct Unchecked {
     samples: Vec<Sample>,
-    max_gap_s: f64,
+    max_gap_s: Option<f64>,
 }
 
 impl TryFrom<Unchecked> for Trajectory {
     type Error = Error;
 
-    fn try_from(unchecked: Unchecked) -> Result<Self, Error> {
-        Self::new(unchecked.samples)?.with_max_gap(unchecked.max_gap_s)
+    fn try_from(Unchecked { samples, max_gap_s }: Unchecked) -> Result<Self, Error> {
+        max_gap_s.into_iter().try_fold(Self::new(samples)?, Self::with_max_gap)
     }
 }
 
@@ -78,8 +94,7 @@ impl Trajectory {
     /// The most samples that [`resample`](Self::resample) makes.
     pub const MAX_RESAMPLED: usize = 100_000_000;
 
-    /// A trajectory through `samples`. Its gap limit is three times the median time step, but at
-    /// least 5 s and at most 60 s.
+    /// A trajectory through `samples`.
     ///
     /// # Errors
     /// [`Error::Empty`], or those of [`Sample::check_after`].
@@ -88,20 +103,34 @@ impl Trajectory {
         for pair in samples.windows(2) {
             pair[1].check_after(Some(&pair[0]))?;
         }
-        let mut trajectory = Self { samples, max_gap_s: 0.0 };
-        trajectory.max_gap_s = (3.0 * trajectory.median_step_s().unwrap_or(0.0)).clamp(5.0, 60.0);
+        let mut trajectory = Self { samples, fixed_gap_s: None, max_gap_s: GAP_LIMITS_S.0 };
+        if steps_s(&trajectory.samples).any(|step_s| 3.0 * step_s > GAP_LIMITS_S.0) {
+            let usual_s = limit_for(trajectory.median_step_s().unwrap_or(0.0));
+            trajectory.max_gap_s = trajectory.segments().flat_map(steps_s).fold(usual_s, f64::max);
+        }
         Ok(trajectory)
     }
 
-    /// The same samples with another gap limit.
+    /// The same samples, with a gap wherever two are more than `max_gap_s` apart.
     ///
     /// # Errors
     /// [`Error::OutOfRange`] unless the limit is finite and above zero.
     pub fn with_max_gap(self, max_gap_s: f64) -> Result<Self, Error> {
-        Ok(Self { max_gap_s: Error::check_positive("the gap limit", max_gap_s)?, ..self })
+        Error::check_positive("the gap limit", max_gap_s)?;
+        Ok(Self { fixed_gap_s: Some(max_gap_s), max_gap_s, ..self })
     }
 
-    /// The longest time between two samples that is not a gap.
+    /// A trajectory through other `samples`, whose gaps are found by the same rule as this one's.
+    ///
+    /// # Errors
+    /// Those of [`new`](Self::new).
+    pub fn with_samples(&self, samples: Vec<Sample>) -> Result<Self, Error> {
+        self.fixed_gap_s.into_iter().try_fold(Self::new(samples)?, Self::with_max_gap)
+    }
+
+    /// One gap limit that breaks none of the [`segments`](Self::segments), in seconds: the one
+    /// that was set, or else three median steps, from 5 to 60 s, or the longest step that is no
+    /// gap if that is more.
     pub fn max_gap_s(&self) -> f64 {
         self.max_gap_s
     }
@@ -123,20 +152,28 @@ impl Trajectory {
 
     /// Seconds from the first sample to the last, gaps included.
     pub fn duration_s(&self) -> f64 {
-        self.last().time_s - self.first().time_s
+        duration_s(&self.samples)
     }
 
     /// The median time between samples, or `None` for a single sample.
     pub fn median_step_s(&self) -> Option<f64> {
-        let mut steps: Vec<f64> =
-            self.samples.windows(2).map(|pair| pair[1].time_s - pair[0].time_s).collect();
-        let middle = steps.len().checked_sub(1)? / 2;
-        Some(*steps.select_nth_unstable_by(middle, f64::total_cmp).1)
+        median(&mut steps_s(&self.samples).collect::<Vec<_>>())
     }
 
     /// The runs of samples between the gaps, oldest first.
     pub fn segments(&self) -> impl Iterator<Item = &[Sample]> {
-        self.samples.chunk_by(|a, b| !self.is_gap(a, b))
+        self.segments_broken_at(f64::INFINITY)
+    }
+
+    /// The seconds from the first sample to the last of each of the [`segments`](Self::segments).
+    pub fn segment_durations_s(&self) -> impl Iterator<Item = f64> {
+        self.segments().map(duration_s)
+    }
+
+    /// The seconds that each gap lasts, oldest first.
+    pub fn gaps_s(&self) -> impl Iterator<Item = f64> {
+        let steps = steps_s(&self.samples).enumerate();
+        steps.filter_map(|(index, step_s)| self.is_gap_after(index).then_some(step_s))
     }
 
     /// Metres flown along straight lines between the samples, leaving out the gaps.
@@ -152,7 +189,7 @@ impl Trajectory {
         if before.time_s == time_s {
             return Some(before.position);
         }
-        let next = self.samples.get(after).filter(|next| !self.is_gap(before, next))?;
+        let next = self.samples.get(after).filter(|_| !self.is_gap_after(after - 1))?;
         Some(before.towards(next, time_s))
     }
 
@@ -162,7 +199,7 @@ impl Trajectory {
         let from = self.samples.partition_point(|sample| sample.time_s < start_s);
         let to = self.samples.partition_point(|sample| sample.time_s <= end_s);
         let inner = self.samples.get(from..to)?;
-        if inner.windows(2).any(|pair| self.is_gap(&pair[0], &pair[1])) {
+        if (from + 1..to).any(|index| self.is_gap_after(index - 1)) {
             return None;
         }
         BoundingBox::around(ends.into_iter().chain(inner.iter().map(|sample| sample.position)))
@@ -175,21 +212,16 @@ impl Trajectory {
     /// [`Error::OutOfRange`] unless the step is above zero and gives at most
     /// [`MAX_RESAMPLED`](Self::MAX_RESAMPLED) samples.
     pub fn resample(&self, step_s: f64) -> Result<Self, Error> {
-        // Keeps a grid time that rounding has put just outside a segment.
-        const SLACK: f64 = 1e-9;
         Error::check_positive("the step", step_s)?;
-        let span_s = |segment: &[Sample]| segment[segment.len() - 1].time_s - segment[0].time_s;
-        let few = self.segments().map(span_s).sum::<f64>() / step_s <= Self::MAX_RESAMPLED as f64;
+        let count = self.segment_durations_s().sum::<f64>() / step_s;
+        let few = count <= Self::MAX_RESAMPLED as f64;
         Error::check("the step", step_s, few, "long enough to give at most 100 million samples")?;
 
         let start_s = self.first().time_s;
-        let mut samples = Vec::new();
+        let mut samples = Vec::with_capacity(count as usize + 2);
         for segment in self.segments() {
-            let (from_s, to_s) = (segment[0].time_s, segment[segment.len() - 1].time_s);
-            let first = ((from_s - start_s) / step_s - SLACK).ceil() as u64;
-            let last = ((to_s - start_s) / step_s + SLACK).floor() as u64;
             let mut ahead = segment;
-            samples.extend((first..=last).map(|index| {
+            samples.extend(grid_within(segment, start_s, step_s, 1e-9).map(|index| {
                 let time_s = start_s + index as f64 * step_s;
                 while ahead.get(1).is_some_and(|next| next.time_s <= time_s) {
                     ahead = &ahead[1..];
@@ -207,12 +239,70 @@ impl Trajectory {
     /// [`Error::OutOfRange`] if a new position is NaN or too far away.
     pub fn map_positions(&self, mut change: impl FnMut(Enu) -> Enu) -> Result<Self, Error> {
         let changed = self.samples.iter().map(|old| Sample::new(old.time_s, change(old.position)));
-        Self::new(changed.collect())?.with_max_gap(self.max_gap_s)
+        self.with_samples(changed.collect())
     }
 
-    fn is_gap(&self, before: &Sample, after: &Sample) -> bool {
-        after.time_s - before.time_s > self.max_gap_s
+    /// The segments, broken also at each step that is longer than `longest_s`.
+    pub(crate) fn segments_broken_at(&self, longest_s: f64) -> impl Iterator<Item = &[Sample]> {
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let rest = self.samples.get(from..).filter(|rest| !rest.is_empty())?;
+            let ends = |(index, step_s)| step_s > longest_s || self.is_gap_after(index);
+            let len = (from..).zip(steps_s(rest)).position(ends).map_or(rest.len(), |at| at + 1);
+            from += len;
+            Some(&rest[..len])
+        })
     }
+
+    /// The longest step from the sample at `index` that would be no gap.
+    pub(crate) fn gap_limit_after_s(&self, index: usize) -> f64 {
+        self.fixed_gap_s.unwrap_or_else(|| {
+            let earlier = |steps: usize| &self.samples[index.saturating_sub(steps)..=index];
+            let limit_s = |earlier: &[Sample]| {
+                // A fast log needs no median.
+                if index > 0 && 3.0 * duration_s(earlier) <= GAP_LIMITS_S.0 {
+                    return GAP_LIMITS_S.0;
+                }
+                let mut steps = [0.0; RATE_STEPS[1]];
+                steps.iter_mut().zip(steps_s(earlier)).for_each(|(slot, step_s)| *slot = step_s);
+                limit_for(median(&mut steps[..earlier.len() - 1]).unwrap_or(f64::INFINITY))
+            };
+            RATE_STEPS.map(earlier).map(limit_s).into_iter().fold(0.0, f64::max)
+        })
+    }
+
+    #[inline]
+    fn is_gap_after(&self, index: usize) -> bool {
+        let step_s = self.samples[index + 1].time_s - self.samples[index].time_s;
+        step_s > self.fixed_gap_s.unwrap_or(GAP_LIMITS_S.0)
+            && step_s > self.gap_limit_after_s(index)
+    }
+}
+
+/// Each k for which `start_s` + k `step_s` lies in `segment`, or within `slack` steps of it, where
+/// rounding may have put it.
+pub(crate) fn grid_within(segment: &[Sample], start_s: f64, step_s: f64, slack: f64) -> Range<u64> {
+    let steps_to = |sample: &Sample| (sample.time_s - start_s) / step_s;
+    let last = (steps_to(&segment[segment.len() - 1]) + slack) as u64;
+    (steps_to(&segment[0]) - slack).ceil() as u64..last.saturating_add(1)
+}
+
+fn duration_s(samples: &[Sample]) -> f64 {
+    samples[samples.len() - 1].time_s - samples[0].time_s
+}
+
+fn steps_s(samples: &[Sample]) -> impl Iterator<Item = f64> {
+    samples.windows(2).map(|pair| pair[1].time_s - pair[0].time_s)
+}
+
+/// The middle value, or the lower of two.
+fn median(values: &mut [f64]) -> Option<f64> {
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+fn limit_for(usual_step_s: f64) -> f64 {
+    (3.0 * usual_step_s).clamp(GAP_LIMITS_S.0, GAP_LIMITS_S.1)
 }
 
 #[cfg(test)]
@@ -245,6 +335,37 @@ mod tests {
         assert_eq!(flight.position_at(10.0), None);
         assert_eq!(flight.bounds_between(1.0, 31.0), None);
         assert_eq!(flight.bounds_between(0.5, 2.0).unwrap().size(), Enu::new(3.0, 0.0, 0.0));
+    }
+
+    #[test]
+    fn the_gap_limit_follows_the_rate_and_no_later_sample() {
+        let fast = |from: u32| (from..from + 100).map(f64::from);
+        let slow = (11..30).map(|k| 10.0 * f64::from(k));
+        let times_s: Vec<f64> = fast(1).chain(slow).chain(fast(300)).chain([409.0]).collect();
+        let flight = eastward(&times_s);
+        // Two slow steps make the median slow. The last step is a gap: the log is fast again.
+        assert_eq!(flight.gaps_s().count(), 3);
+        assert_eq!(flight.segment_durations_s().collect::<Vec<_>>(), [99.0, 0.0, 279.0, 0.0]);
+        assert_eq!(flight.position_at(205.0), Some(Enu::new(410.0, 0.0, 5.0)));
+        assert_eq!(flight.max_gap_s(), 10.0);
+        for len in 2..times_s.len() {
+            let within_s = times_s[len - 1] - 0.5;
+            let so_far = eastward(&times_s[..len]);
+            assert_eq!(so_far.position_at(within_s), flight.position_at(within_s));
+        }
+
+        let json = serde_json::to_string(&flight).unwrap();
+        assert_eq!(serde_json::from_str::<Trajectory>(&json).unwrap(), flight);
+        let fixed = flight.with_max_gap(5.0).unwrap();
+        assert_eq!(fixed.map_positions(|at| -at).unwrap().gaps_s().count(), 21);
+    }
+
+    #[test]
+    fn an_even_log_has_gaps_only_if_its_steps_pass_a_minute() {
+        for (step_s, gaps) in [(0.1, 0), (6.0, 0), (60.0, 0), (61.0, 9)] {
+            let times_s: Vec<f64> = (0..10).map(|k| f64::from(k) * step_s).collect();
+            assert_eq!(eastward(&times_s).gaps_s().count(), gaps, "{step_s}");
+        }
     }
 
     #[test]

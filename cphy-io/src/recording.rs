@@ -200,9 +200,8 @@ fn add_flight(
     warn(count > 0, Warning::RepeatedTimes { flight, count });
     let trajectory = Trajectory::new(samples)?;
 
-    let steps_s = trajectory.samples().windows(2).map(|pair| pair[1].time_s - pair[0].time_s);
-    let gaps_s = steps_s.filter(|&step_s| step_s > trajectory.max_gap_s());
-    let (count, longest_s) = gaps_s.fold((0, 0.0), |(n, most), gap_s| (n + 1, gap_s.max(most)));
+    let (count, longest_s) =
+        trajectory.gaps_s().fold((0, 0.0), |(n, most), gap_s| (n + 1, gap_s.max(most)));
     warn(count > 0, Warning::Gaps { flight, count, longest_s });
 
     let airborne = within(&recording.airborne, &span);

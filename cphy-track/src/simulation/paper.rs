@@ -76,7 +76,7 @@ impl RadarSimulation {
             step,
             |time_s, state| Sample::new(time_s, state.mean.xyz()),
         )?;
-        Ok(Trajectory::new(track)?.with_max_gap(flight.max_gap_s())?)
+        Ok(flight.with_samples(track)?)
     }
 
     /// What `imm` makes of the measurements that [`track`](Self::track) filters, one estimate for

@@ -33,7 +33,7 @@ impl Target {
             (offset_s.abs() <= duration_s / 2.0)
                 .then(|| Sample::new(meeting.time_s + offset_s, position))
         });
-        let flight = Trajectory::new(moved.collect())?.with_max_gap(flight.max_gap_s())?;
+        let flight = flight.with_samples(moved.collect())?;
         Ok(Self { flight, identity: None })
     }
 }
