@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-/// Why a model could not be trained, saved or loaded.
+/// Why a model could not be trained, saved, loaded or explained.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -62,6 +62,9 @@ pub enum Error {
         /// Counted from 1; 0 is the check before training.
         epoch: usize,
     },
+    /// No gradient leads from the explained function's scores back to its inputs.
+    #[error("the scores do not depend on the inputs through differentiable operations")]
+    NotDifferentiable,
 }
 
 impl Error {

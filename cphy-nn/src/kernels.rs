@@ -12,7 +12,9 @@ mod normalisation;
 mod plane;
 mod pooling;
 mod recurrence;
+mod rescale;
 mod sweep;
+mod windows;
 
 use std::fmt::Debug;
 
@@ -30,7 +32,9 @@ pub(crate) use normalisation::{EPSILON, Moments, Normalisation, scale_and_shift}
 pub(crate) use plane::{POOL_SIDE, Plane};
 pub(crate) use pooling::SoftmaxPooling;
 pub(crate) use recurrence::Recurrence;
+pub(crate) use rescale::{Rescale, Sums};
 pub(crate) use sweep::{Filter, Source, Sweep};
+pub(crate) use windows::{Gather, Windows};
 
 type CpuTensor = FloatTensor<Flex>;
 

@@ -3,6 +3,8 @@
 
 mod attention;
 mod convolution;
+mod dueling;
+mod image;
 mod recurrent;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -14,6 +16,8 @@ use rand::{RngExt, SeedableRng};
 
 pub use attention::AttentionPool;
 pub use convolution::{Conv1d, Dense};
+pub use dueling::Dueling;
+pub use image::Conv2d;
 pub use recurrent::{Directions, Recurrent};
 
 /// The source of a model's first weights. It has its own generator, because burn's is shared by

@@ -5,7 +5,7 @@ use burn::tensor::ops::ConvOptions;
 use fearless_simd::Level;
 
 use super::Init;
-use crate::kernels::{Activation, Convolution, fused};
+use crate::kernels::{Activation, Convolution, Windows, fused};
 
 /// Convolution along time, with a bias and an activation.
 ///
@@ -18,7 +18,7 @@ pub struct Conv1d {
     bias: Param<Tensor<3>>,
     stride: usize,
     #[module(skip)]
-    activation: Activation,
+    pub(crate) activation: Activation,
 }
 
 impl Conv1d {
@@ -60,13 +60,32 @@ impl Conv1d {
         self.activation.composed(sums.swap_dims(1, 2) + self.bias.val())
     }
 
+    /// The weight and the bias.
+    pub(crate) fn values(&self) -> [Vec<f32>; 2] {
+        [&self.weight, &self.bias]
+            .map(|values| values.val().try_into_vec_as().expect("a tensor of floats can be read"))
+    }
+
+    /// Its windows in the shortest sequence that has `len` values, seen as an image of one row.
+    pub(crate) fn windows(&self, len: usize) -> Windows {
+        let [kernel, channels, _] = self.weight.dims();
+        let steps = len.div_ceil(channels);
+        let margin = [0, self.kernel(Level::new(), 1, steps).padding().0];
+        Windows { size: [1, steps], channels, kernel: [1, kernel], stride: self.stride, margin }
+    }
+
     fn sizes(&self, level: Level, x: &Tensor<3>) -> Convolution {
-        let ([batch, steps, found], [kernel, inputs, outputs]) = (x.dims(), self.weight.dims());
+        let ([batch, steps, found], inputs) = (x.dims(), self.weight.dims()[1]);
         assert!(
             batch * steps > 0 && found == inputs,
             "{:?} does not fit {inputs} inputs",
             x.dims()
         );
+        self.kernel(level, batch, steps)
+    }
+
+    fn kernel(&self, level: Level, batch: usize, steps: usize) -> Convolution {
+        let [kernel, inputs, outputs] = self.weight.dims();
         let Self { stride, activation, .. } = *self;
         Convolution { level, activation, batch, steps, inputs, outputs, kernel, stride }
     }
@@ -76,7 +95,7 @@ impl Conv1d {
 /// `[batch, steps, inputs]` to `[batch, steps, outputs]`; a plain vector is one step.
 #[derive(Module, Debug)]
 pub struct Dense {
-    pub(super) map: Conv1d,
+    pub(crate) map: Conv1d,
 }
 
 impl Dense {

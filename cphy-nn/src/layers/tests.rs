@@ -87,6 +87,27 @@ proptest! {
     }
 
     #[test]
+    fn image_convolutions_match(
+        [batch, height, width, inputs] in [1..4_usize, 1..9, 1..9, 1..6],
+        [outputs, kernel, stride] in [1..20_usize, 1..6, 1..4],
+    ) {
+        let (size, activation) = ([height, width], Activation::Tanh);
+        let layer = Conv2d::new(size, [inputs, outputs], kernel, stride, activation, &mut init());
+        let shape = [batch, height * width, inputs];
+        let expected = results(&layer, shape, |layer, x| {
+            let x = x.reshape([batch, height, width, inputs]).permute([0, 3, 1, 2]);
+            let (before, after) = ((kernel - 1) / 2, kernel / 2);
+            let windows = x.pad((before, after, before, after), 0.0);
+            let windows = windows.unfold::<5, _>(2, kernel, stride).unfold::<6, _>(3, kernel, stride);
+            let windows = windows.permute([0, 2, 3, 4, 5, 1]);
+            layer.filter.forward(windows.reshape([batch as i32, -1, (kernel * kernel * inputs) as i32]))
+        });
+        assert_close(&results(&layer, shape, Conv2d::forward), &expected);
+        let composed = |layer: &Conv2d, x| layer.filter.forward(image::selected(x, layer.windows));
+        assert_close(&results(&layer, shape, composed), &expected);
+    }
+
+    #[test]
     fn recurrent_layers_match(
         shape in [1..20_usize, 1..7, 1..35],
         units in 1..37_usize,
@@ -138,6 +159,7 @@ fn gpu_layers_match_the_cpu_kernels() {
         gpus().into_iter().for_each(|gpu| assert_within(2e-3, &on(gpu), &on(Device::flex())));
     }
     check(|init| Conv1d::new([5, 7], 4, 2, Activation::Swish, init), Conv1d::forward);
+    check(|init| Conv2d::new([2, 3], [5, 7], 3, 2, Activation::Relu, init), Conv2d::forward);
     check(|init| AttentionPool::new(5, init), AttentionPool::forward);
     for cell in [Cell::Lstm, Cell::Gru] {
         check(|init| Recurrent::new(cell, [5, 3], Directions::Both, init), Recurrent::forward);
