@@ -59,20 +59,20 @@ fn one_second(criterion: &mut Criterion) {
         let mut group = criterion.benchmark_group(format!("{count} drones"));
         group.throughput(Throughput::Elements(count.into()));
         let (zones, drones) = scene(count);
-        let watch = ZoneWatch::new(zones, &ZoneSettings::default()).unwrap();
+        let watch = ZoneWatch::new(zones, ZoneSettings::default()).unwrap();
         let mut alerts = vec![ZoneAlerts::default(); drones.len()];
         let learned: Vec<_> = drones.iter().map(fan).collect();
         for (name, paths) in [("kinematic", vec![Vec::new(); drones.len()]), ("learned", learned)] {
             group.bench_function(name, |bencher| {
                 bencher.iter(|| {
                     for ((drone, paths), alerts) in drones.iter().zip(&paths).zip(&mut alerts) {
-                        let track = Track { paths, ..Track::new(*drone) };
+                        let track = WatchedTrack { paths, ..WatchedTrack::new(*drone) };
                         black_box(watch.update(&track, alerts).unwrap());
                     }
                 });
             });
         }
-        let watch = SeparationWatch::new(&SeparationSettings::default()).unwrap();
+        let watch = SeparationWatch::new(SeparationSettings::default()).unwrap();
         let mut alerts = SeparationAlerts::default();
         group.bench_function("separation", |bencher| {
             bencher.iter(|| watch.update(0.0, (0..).zip(&drones), &mut alerts).unwrap());

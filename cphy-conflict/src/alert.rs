@@ -27,7 +27,7 @@ pub enum AlertLevel {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Reason {
+pub enum AlertReason {
     /// The probability is too low for an alert.
     Unlikely,
     /// The probability has reached [`AlertSettings::raise_probability`].
@@ -55,7 +55,7 @@ impl fmt::Display for AlertLevel {
     }
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for AlertReason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(match self {
             Self::Unlikely => "entry is unlikely",
@@ -97,8 +97,8 @@ pub(crate) struct Evidence {
     pub probability: f64,
     pub time_left_s: Option<f64>,
     pub probability_inside: f64,
-    /// [`Reason::Inside`] or [`Reason::Crossed`].
-    pub violation: Option<Reason>,
+    /// [`AlertReason::Inside`] or [`AlertReason::Crossed`].
+    pub violation: Option<AlertReason>,
 }
 
 /// An alert that is up.
@@ -125,7 +125,7 @@ impl AlertSettings {
         previous: Option<Alert>,
         evidence: &Evidence,
         time_s: f64,
-    ) -> (Alert, Reason) {
+    ) -> (Alert, AlertReason) {
         let (raised, reason) = match evidence.violation {
             Some(reason) => (AlertLevel::Violation, reason),
             None => evidence.level(self.raise_probability, self.warning_s),
@@ -139,19 +139,22 @@ impl AlertSettings {
             evidence.level(self.keep_probability, WARNING_MARGIN * self.warning_s).0
         };
         if kept < previous.level && (0.0..self.hold_s).contains(&(time_s - previous.supported_s)) {
-            return (previous, Reason::Easing);
+            return (previous, AlertReason::Easing);
         }
         let level = kept.min(previous.level);
-        (Alert { level, supported_s: time_s }, if level > raised { Reason::Easing } else { reason })
+        (
+            Alert { level, supported_s: time_s },
+            if level > raised { AlertReason::Easing } else { reason },
+        )
     }
 }
 
 impl Evidence {
-    fn level(&self, probability: f64, warning_s: f64) -> (AlertLevel, Reason) {
+    fn level(&self, probability: f64, warning_s: f64) -> (AlertLevel, AlertReason) {
         match self.time_left_s.filter(|_| self.probability >= probability) {
-            Some(left_s) if left_s <= warning_s => (AlertLevel::Warning, Reason::Imminent),
-            Some(_) => (AlertLevel::Caution, Reason::Likely),
-            None => (AlertLevel::Clear, Reason::Unlikely),
+            Some(left_s) if left_s <= warning_s => (AlertLevel::Warning, AlertReason::Imminent),
+            Some(_) => (AlertLevel::Caution, AlertReason::Likely),
+            None => (AlertLevel::Clear, AlertReason::Unlikely),
         }
     }
 }

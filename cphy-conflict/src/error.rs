@@ -25,8 +25,8 @@ pub enum Error {
         /// The number.
         id: u64,
     },
-    /// A grid network could not be trained.
+    /// A grid network could not be trained, saved or loaded.
     #[cfg(feature = "networks")]
     #[error(transparent)]
-    Training(#[from] cphy_nn::Error),
+    Network(#[from] cphy_nn::Error),
 }

@@ -4,24 +4,49 @@ use std::f64::consts::TAU;
 
 use cphy_core::{BoundingBox, Enu, Error, Sample};
 
-/// Neighbouring edges share a box in runs of this many, so far ones are passed over together.
+/// Neighbouring edges share a box in runs of this many, and so do neighbouring boxes, so that far
+/// ones are passed over together.
 const RUN: usize = 16;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Footprint {
-    Circle {
-        centre: [f64; 2],
-        radius_m: f64,
-    },
-    /// The edges of all rings. A point is inside if a ray from it crosses an odd number.
-    Polygon(Vec<Run>),
+    Circle { centre: [f64; 2], radius_m: f64 },
+    Polygon(Edges),
 }
 
+/// The edges of all rings. A point is inside if a ray from it crosses an odd number.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Run {
-    ring: usize,
-    pub edges: Vec<[[f64; 2]; 2]>,
-    pub bounds: BoundingBox,
+pub(crate) struct Edges {
+    edges: Vec<Edge>,
+    ring_sizes: Vec<usize>,
+    /// The boxes of the runs of edges, then of the runs of those, and so on up to a single one.
+    levels: Vec<Vec<BoundingBox>>,
+}
+
+pub(crate) type Edge = [[f64; 2]; 2];
+
+impl Edges {
+    /// The runs of edges whose box, and every box above it, is `wanted`.
+    #[inline(always)]
+    pub fn runs(&self, wanted: impl Fn(&BoundingBox) -> bool) -> impl Iterator<Item = &[Edge]> {
+        let (mut level, mut index) = (self.levels.len() - 1, 0);
+        std::iter::from_fn(move || {
+            loop {
+                let (is_wanted, run) = (wanted(self.levels[level].get(index)?), index);
+                if is_wanted && level > 0 {
+                    (level, index) = (level - 1, index * RUN);
+                    continue;
+                }
+                index += 1;
+                while index % RUN == 0 && level + 1 < self.levels.len() {
+                    (level, index) = (level + 1, index / RUN);
+                }
+                if is_wanted {
+                    return self.edges.chunks(RUN).nth(run);
+                }
+            }
+        })
+    }
 }
 
 impl Footprint {
@@ -33,19 +58,25 @@ impl Footprint {
     }
 
     pub fn polygon<'a>(rings: impl IntoIterator<Item = &'a [[f64; 2]]>) -> Result<Self, Error> {
-        let mut runs = Vec::new();
-        for (index, ring) in rings.into_iter().enumerate() {
+        let (mut edges, mut ring_sizes) = (Vec::<Edge>::new(), Vec::new());
+        for ring in rings {
             ring.iter().copied().try_for_each(check_point)?;
-            let edges = ring.iter().zip(ring.iter().cycle().skip(1)).filter(|(a, b)| a != b);
-            let edges: Vec<_> = edges.map(|(&a, &b)| [a, b]).collect();
-            let corners = edges.len();
+            let (before, sides) = (edges.len(), ring.iter().zip(ring.iter().cycle().skip(1)));
+            edges.reserve(ring.len());
+            edges.extend(sides.filter(|(a, b)| a != b).map(|(&a, &b)| [a, b]));
+            let corners = edges.len() - before;
             Error::check("a ring's number of corners", corners as f64, corners >= 3, "at least 3")?;
-            runs.extend(edges.chunks(RUN).filter_map(|edges| {
-                let bounds = BoundingBox::around(edges.as_flattened().iter().copied().map(flat))?;
-                Some(Run { ring: index, edges: edges.to_vec(), bounds })
-            }));
+            ring_sizes.push(corners);
         }
-        if runs.is_empty() { Err(Error::Empty { what: "rings" }) } else { Ok(Self::Polygon(runs)) }
+        edges.first().ok_or(Error::Empty { what: "rings" })?;
+        let around =
+            |run: &[Edge]| BoundingBox::around(run.as_flattened().iter().copied().map(flat));
+        let lowest = Vec::from_iter(edges.chunks(RUN).filter_map(around));
+        let levels = std::iter::successors(Some(lowest), |boxes| {
+            let joined = boxes.chunks(RUN).filter_map(|run| run.iter().copied().reduce(union));
+            (boxes.len() > 1).then(|| joined.collect())
+        });
+        Ok(Self::Polygon(Edges { edges, ring_sizes, levels: levels.collect() }))
     }
 
     pub fn rings(&self) -> Vec<Vec<[f64; 2]>> {
@@ -58,11 +89,9 @@ impl Footprint {
                         .collect(),
                 ]
             }
-            Self::Polygon(runs) => {
-                let corners = |ring: &[Run]| {
-                    ring.iter().flat_map(|run| &run.edges).map(|edge| edge[0]).collect()
-                };
-                runs.chunk_by(|a, b| a.ring == b.ring).map(corners).collect()
+            Self::Polygon(Edges { edges, ring_sizes, .. }) => {
+                let mut corners = edges.iter().map(|edge| edge[0]);
+                ring_sizes.iter().map(|&size| corners.by_ref().take(size).collect()).collect()
             }
         }
     }
@@ -74,11 +103,14 @@ impl Footprint {
                 let reach = flat([*radius_m; 2]);
                 BoundingBox::between(flat(*centre) - reach, flat(*centre) + reach)
             }
-            Self::Polygon(runs) => runs.iter().fold(runs[0].bounds, |all, Run { bounds, .. }| {
-                all.including(bounds.min()).including(bounds.max())
-            }),
+            Self::Polygon(Edges { levels, .. }) => levels[levels.len() - 1][0],
         }
     }
+}
+
+#[inline(always)]
+pub(crate) fn union(a: BoundingBox, b: BoundingBox) -> BoundingBox {
+    a.including(b.min()).including(b.max())
 }
 
 fn flat([east, north]: [f64; 2]) -> Enu {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::alert::Evidence;
 use crate::sweep::{Bundle, Points};
-use crate::{Error, Track};
+use crate::{Error, WatchedTrack};
 
 pub(crate) const FUTURES: usize = 128;
 /// The longest leg of a future, in seconds.
@@ -74,6 +74,20 @@ pub(crate) struct Sampler {
 
 impl Sampler {
     pub fn new(horizon_s: f64, motion: &MotionSettings) -> Result<Self, cphy_core::Error> {
+        Self::with_step(horizon_s, motion, STEP_S)
+    }
+
+    /// For futures that keep their velocity and follow no learned path, so that one leg is enough.
+    pub fn straight(horizon_s: f64) -> Result<Self, cphy_core::Error> {
+        let motion = MotionSettings { manoeuvres_per_minute: 0.0, ..MotionSettings::default() };
+        Self::with_step(horizon_s, &motion, horizon_s)
+    }
+
+    fn with_step(
+        horizon_s: f64,
+        motion: &MotionSettings,
+        step_s: f64,
+    ) -> Result<Self, cphy_core::Error> {
         use cphy_core::Error;
         let fits = horizon_s > 0.0 && horizon_s <= 600.0;
         Error::check("horizon_s", horizon_s, fits, "above 0, up to 600 s")?;
@@ -92,7 +106,7 @@ impl Sampler {
         let speeds = uniform(8).map(|share| 1.2 * share);
         let wander = [(9, 1.0), (10, 1.0), (11, 0.25)]
             .map(|(axis, share)| normal(axis).map(|z| z * share * motion.wander_m_s as f32));
-        let legs = (horizon_s / STEP_S).ceil();
+        let legs = (horizon_s / step_s).ceil();
         let stages = (1..=legs as usize).map(|leg| {
             let time_s = (horizon_s * leg as f64 / legs) as f32;
             let before_s = manoeuvre_s.map(|manoeuvre_s| manoeuvre_s.min(time_s));
@@ -108,7 +122,7 @@ impl Sampler {
     }
 
     /// The futures of a track that has been checked.
-    pub fn futures(&self, track: &Track) -> Result<Bundle<FUTURES>, Error> {
+    pub fn futures(&self, track: &WatchedTrack) -> Result<Bundle<FUTURES>, Error> {
         let Estimate { time_s, position, covariance, .. } = track.estimate;
         let root = square_root(&covariance).ok_or(Error::Covariance { time_s })?;
         let start = Sample::new(time_s, position);
@@ -118,7 +132,7 @@ impl Sampler {
     }
 
     #[inline(always)]
-    fn points(&self, track: &Track, root: &Matrix6<f32>) -> Vec<Points<FUTURES>> {
+    fn points(&self, track: &WatchedTrack, root: &Matrix6<f32>) -> Vec<Points<FUTURES>> {
         let mut state = [[[0.0; FUTURES]; 3]; 2];
         let learned = track.usable_paths();
         let rows = if learned.is_empty() { 6 } else { 3 };
@@ -154,7 +168,7 @@ impl Sampler {
 
     /// Gives each path its share of the futures. A future keeps one deviate all along its path.
     #[inline(always)]
-    fn follow(&self, track: &Track, paths: &[PossiblePath], points: &mut [Points<FUTURES>]) {
+    fn follow(&self, track: &WatchedTrack, paths: &[PossiblePath], points: &mut [Points<FUTURES>]) {
         let total: f64 = paths.iter().map(|path| path.probability).sum();
         let step_s = self.horizon_s / points.len() as f64;
         let (mut so_far, mut first) = (0.0, 0);
@@ -183,7 +197,7 @@ impl Sampler {
 
 /// Where `path` is `ahead_s` after the track's estimate. Past its end, its last leg goes on.
 #[inline(always)]
-fn point_of(path: &PossiblePath, track: &Track, ahead_s: f64) -> PathPoint {
+fn point_of(path: &PossiblePath, track: &WatchedTrack, ahead_s: f64) -> PathPoint {
     let age_s = track.paths_age_s();
     let horizon_s = age_s + ahead_s;
     let next = path.points.iter().take_while(|point| point.horizon_s < horizon_s).count();

@@ -23,7 +23,7 @@ mod snapshot;
 mod traffic;
 
 #[cfg(feature = "networks")]
-pub use networks::{Architecture, GridNetwork, NetworkSettings};
-pub use settings::{Cell, GridSettings};
+pub use networks::{GridArchitecture, GridNetwork, GridNetworkSettings};
+pub use settings::{GridCell, GridSettings};
 pub use snapshot::{DistanceRule, Outcomes, Snapshot, Split};
 pub use traffic::{GridFlight, Traffic, TrafficBatch};

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
 mod alert;
 mod error;
@@ -12,13 +13,13 @@ mod track;
 mod watch;
 mod zone;
 
-pub use alert::{AlertLevel, AlertSettings, Reason};
+pub use alert::{AlertLevel, AlertReason, AlertSettings};
 pub use error::Error;
 pub use futures::MotionSettings;
 pub use separation::{
     ClosestApproach, Encounter, SeparationAlerts, SeparationSettings, SeparationWatch,
 };
 pub use site::Site;
-pub use track::Track;
+pub use track::WatchedTrack;
 pub use watch::{ZoneAlerts, ZoneEntry, ZoneSettings, ZoneWatch};
 pub use zone::{Assumption, LocalZone};

@@ -1,7 +1,5 @@
 //! Closest approach and loss of separation between tracks.
 
-use std::collections::BTreeMap;
-
 use cphy_core::nalgebra::{Matrix6, Vector3};
 use cphy_core::{BoundingBox, Estimate};
 use rstar::RTreeObject;
@@ -11,7 +9,7 @@ use crate::alert::Alert;
 use crate::futures::Sampler;
 use crate::track::check_estimate;
 use crate::watch::{index, weigh};
-use crate::{AlertLevel, AlertSettings, Error, LocalZone, MotionSettings, Reason, Track};
+use crate::{AlertLevel, AlertReason, AlertSettings, Error, LocalZone, WatchedTrack};
 
 /// Pairs that miss by this many standard deviations more than the minima are passed over.
 const SIGMAS: f64 = 3.0;
@@ -58,15 +56,17 @@ impl ClosestApproach {
     pub fn between(a: &Estimate, b: &Estimate, horizon_s: f64) -> Result<Self, Error> {
         [a, b].into_iter().try_for_each(check_estimate)?;
         let time_s = a.time_s.max(b.time_s);
-        Ok(Self::of(&relative(&carried(a, time_s), &carried(b, time_s)), horizon_s))
+        Ok(Self::of(&carried(a, time_s), &carried(b, time_s), horizon_s))
     }
 
-    fn of(relative: &Estimate, horizon_s: f64) -> Self {
-        let (position, velocity) = (relative.position.xy(), relative.velocity.xy());
+    /// Both estimates are of one time.
+    fn of(a: &Estimate, b: &Estimate, horizon_s: f64) -> Self {
+        let (offset, drift) = (b.position - a.position, b.velocity - a.velocity);
+        let (position, velocity) = (offset.xy(), drift.xy());
         let closing = -position.dot(&velocity);
         let in_s = if closing > 0.0 { closing / velocity.norm_squared() } else { 0.0 };
         let in_s = in_s.min(horizon_s.max(0.0));
-        let apart = relative.position + relative.velocity * in_s;
+        let apart = offset + drift * in_s;
         Self { in_s, horizontal_m: apart.xy().norm(), vertical_m: apart.z.abs() }
     }
 }
@@ -86,7 +86,7 @@ pub struct Encounter {
     /// The alert.
     pub level: AlertLevel,
     /// Why it has that level.
-    pub reason: Reason,
+    pub reason: AlertReason,
 }
 
 /// The standing alerts between all tracks. Keep one, starting from `default()`. It forgets a track
@@ -110,17 +110,15 @@ impl SeparationWatch {
     ///
     /// # Errors
     /// [`Error::Invalid`] for one out of range.
-    pub fn new(settings: &SeparationSettings) -> Result<Self, Error> {
-        let SeparationSettings { horizontal_m, vertical_m, horizon_s, alerts } = *settings;
+    pub fn new(settings: SeparationSettings) -> Result<Self, Error> {
+        let SeparationSettings { horizontal_m, vertical_m, horizon_s, alerts } = settings;
         alerts.check()?;
         for (name, metres) in [("horizontal_m", horizontal_m), ("vertical_m", vertical_m)] {
             cphy_core::Error::check(name, metres, metres > 0.0 && metres <= 1e6, "0 to 1,000 km")?;
         }
         let cylinder = LocalZone::circle("", [0.0; 2], horizontal_m)?;
         let cylinder = cylinder.between_heights(-vertical_m, vertical_m)?;
-        let straight = MotionSettings { manoeuvres_per_minute: 0.0, ..MotionSettings::default() };
-        let sampler = Sampler::new(horizon_s, &straight)?;
-        Ok(Self { settings: *settings, sampler, cylinder })
+        Ok(Self { settings, sampler: Sampler::straight(horizon_s)?, cylinder })
     }
 
     /// Carries each numbered track to `time_s` and moves the alerts on. It returns, in order of
@@ -143,19 +141,19 @@ impl SeparationWatch {
         let estimates: Vec<_> = tracks.iter().map(|track| carried(track.1, time_s)).collect();
         estimates.iter().try_for_each(check_estimate)?;
 
-        let mut pairs: BTreeMap<_, _> =
-            self.near_pairs(&estimates).into_iter().map(|pair| (pair, None)).collect();
-        for (ids, alert) in &alerts.standing {
-            if let [Ok(a), Ok(b)] = ids.map(|id| tracks.binary_search_by_key(&id, |track| track.0))
-                && a < b
-            {
-                pairs.insert([a, b], Some(*alert));
-            }
-        }
+        let held = alerts.standing.iter().filter_map(|(ids, alert)| {
+            let [a, b] = ids.map(|id| tracks.binary_search_by_key(&id, |track| track.0).ok());
+            Some(([a?, b?], Some(*alert))).filter(|([a, b], _)| a < b)
+        });
+        let near = self.near_pairs(&estimates).into_iter().map(|pair| (pair, None));
+        let mut pairs = Vec::from_iter(held.chain(near));
+        // The sort is stable, so a pair that is listed twice keeps its alert.
+        pairs.sort_by_key(|(pair, _)| *pair);
+        pairs.dedup_by_key(|(pair, _)| *pair);
         let (mut encounters, mut standing) = (Vec::new(), Vec::new());
         for ([a, b], previous) in pairs {
             let relative = relative(&estimates[a], &estimates[b]);
-            let futures = self.sampler.futures(&Track::new(relative))?;
+            let futures = self.sampler.futures(&WatchedTrack::new(relative))?;
             let evidence = weigh([&self.cylinder].into_iter(), &futures, None);
             let (alert, reason) = self.settings.alerts.next(previous, &evidence, time_s);
             let ids = [tracks[a].0, tracks[b].0];
@@ -166,7 +164,11 @@ impl SeparationWatch {
                     tracks: ids,
                     probability: evidence.probability,
                     time_to_loss_s: evidence.time_left_s,
-                    closest: ClosestApproach::of(&relative, self.settings.horizon_s),
+                    closest: ClosestApproach::of(
+                        &estimates[a],
+                        &estimates[b],
+                        self.settings.horizon_s,
+                    ),
                     level: alert.level,
                     reason,
                 });
@@ -193,8 +195,7 @@ impl SeparationWatch {
                 && boxes[a].min().z <= boxes[b].max().z
                 && boxes[b].min().z <= boxes[a].max().z
                 && {
-                    let closest =
-                        ClosestApproach::of(&relative(&estimates[a], &estimates[b]), horizon_s);
+                    let closest = ClosestApproach::of(&estimates[a], &estimates[b], horizon_s);
                     let variance = sigmas[a].xy().max().powi(2) + sigmas[b].xy().max().powi(2);
                     closest.horizontal_m <= horizontal_m + SIGMAS * variance.sqrt()
                 }

@@ -8,7 +8,7 @@ use std::array::from_fn;
 use cphy_core::{BoundingBox, Enu, Sample};
 use fearless_simd::{Level, dispatch};
 
-use crate::footprint::{Footprint, Run};
+use crate::footprint::{Edges, Footprint, union};
 
 /// A shorter leg is lengthened to this, in metres, so that it has a direction.
 const SHORTEST_M: f32 = 1e-4;
@@ -60,7 +60,7 @@ impl<const N: usize> Bundle<N> {
         let mut legs = Vec::with_capacity(points.len());
         for [east, north, up] in &points {
             let extents = [extent(east), extent(north), extent(up)];
-            let corner = |end: usize| Enu::from_fn(|axis, _| extents[axis][end].into());
+            let corner = |end: usize| Enu::from(extents.map(|ends| f64::from(ends[end])));
             legs.push(BoundingBox::between(start.position + corner(0), start.position + corner(1)));
         }
         for index in 1..legs.len() {
@@ -104,7 +104,7 @@ impl<const N: usize> Bundle<N> {
                 Footprint::Circle { centre, radius_m } => {
                     legs.enter_circle(*centre, *radius_m as f32)
                 }
-                Footprint::Polygon(runs) => legs.enter_polygon(runs),
+                Footprint::Polygon(edges) => legs.enter_polygon(edges),
             };
             for (time_s, share) in times_s.iter_mut().zip(shares) {
                 *time_s = lesser(leg_start_s as f32 + share * step_s as f32, *time_s);
@@ -159,16 +159,13 @@ impl<const N: usize> Legs<'_, N> {
 
     /// A leg starts inside, by the parity of a ray to the east, or else enters at its first edge.
     #[inline(always)]
-    fn enter_polygon(&self, runs: &[Run]) -> [f32; N] {
+    fn enter_polygon(&self, edges: &Edges) -> [f32; N] {
         let (mut shares, mut parity) = ([f32::INFINITY; N], [0_u32; N]);
         let (low, high) = (self.bounds.min(), self.bounds.max());
         let is_in_line =
             |south: f64, north: f64, east: f64| south <= high.y && north >= low.y && east >= low.x;
-        for Run { edges, bounds, .. } in runs {
-            if !is_in_line(bounds.min().y, bounds.max().y, bounds.max().x) {
-                continue;
-            }
-            for &[a, b] in edges {
+        for run in edges.runs(|all| is_in_line(all.min().y, all.max().y, all.max().x)) {
+            for &[a, b] in run {
                 if is_in_line(a[1].min(b[1]), a[1].max(b[1]), a[0].max(b[0])) {
                     let edge = [self.relative(a), self.relative(b)];
                     self.count_ray_crossings(edge, &mut parity);
@@ -236,10 +233,6 @@ fn extent<const N: usize>(values: &[f32; N]) -> [f32; 2] {
         (least, greatest) = (least.min(key), greatest.max(key));
     }
     from_fn(|end| f32::from_bits(sortable([least, greatest][end]).cast_unsigned()))
-}
-
-fn union(a: BoundingBox, b: BoundingBox) -> BoundingBox {
-    a.including(b.min()).including(b.max())
 }
 
 /// Whether they meet when seen from above.

@@ -14,7 +14,7 @@ const UNSEEN_VELOCITY_M_S: f64 = 5.0;
 
 /// One drone's state and, if there is one, its learned forecast.
 #[derive(Debug, Clone, Copy)]
-pub struct Track<'a> {
+pub struct WatchedTrack<'a> {
     /// Where it is and how it moves. Horizons count from this time.
     pub estimate: Estimate,
     /// The ways that it may go. With none, or once half their length has passed, the forecast is
@@ -24,7 +24,7 @@ pub struct Track<'a> {
     pub paths_time_s: f64,
 }
 
-impl Track<'_> {
+impl WatchedTrack<'_> {
     /// A track with no learned forecast.
     pub fn new(estimate: Estimate) -> Self {
         Self { estimate, paths: &[], paths_time_s: estimate.time_s }
@@ -54,9 +54,9 @@ impl Track<'_> {
 
     /// The same track with the paths of `airspace`, which was predicted from `history`.
     #[must_use]
-    pub fn with_airspace<'a>(self, airspace: &'a Airspace, history: &History) -> Track<'a> {
+    pub fn with_airspace<'a>(self, airspace: &'a Airspace, history: &History) -> WatchedTrack<'a> {
         let paths_time_s = history.start_s() + history.age_s();
-        Track { estimate: self.estimate, paths: &airspace.paths, paths_time_s }
+        WatchedTrack { estimate: self.estimate, paths: &airspace.paths, paths_time_s }
     }
 
     pub(crate) fn paths_age_s(&self) -> f64 {

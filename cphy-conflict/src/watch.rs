@@ -6,13 +6,14 @@ use std::sync::Arc;
 use cphy_core::{BoundingBox, Sample};
 use rstar::primitives::{GeomWithData, Rectangle};
 use rstar::{AABB, RTree};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::alert::{Alert, Evidence};
 use crate::futures::{FUTURES, Sampler, evidence};
 use crate::sweep::Bundle;
 use crate::{
-    AlertLevel, AlertSettings, Assumption, Error, LocalZone, MotionSettings, Reason, Track,
+    AlertLevel, AlertReason, AlertSettings, Assumption, Error, LocalZone, MotionSettings,
+    WatchedTrack,
 };
 
 type Index = RTree<GeomWithData<Rectangle<[f64; 2]>, usize>>;
@@ -52,7 +53,7 @@ pub struct ZoneEntry {
     /// The alert.
     pub level: AlertLevel,
     /// Why it has that level.
-    pub reason: Reason,
+    pub reason: AlertReason,
     /// What was unknown of the zone's heights or times, and so taken to be what warns most.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub assumptions: Vec<Assumption>,
@@ -62,11 +63,26 @@ pub struct ZoneEntry {
 /// each track, starting from `default()`. Saved and restored, it continues exactly.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ZoneAlerts {
+    #[serde(deserialize_with = "checked")]
     latest: Option<Sample>,
     standing: BTreeMap<Arc<str>, Alert>,
 }
 
+fn checked<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Sample>, D::Error> {
+    let latest = Option::<Sample>::deserialize(deserializer)?;
+    latest
+        .iter()
+        .try_for_each(|sample| sample.check_after(None))
+        .map_err(serde::de::Error::custom)?;
+    Ok(latest)
+}
+
 impl ZoneAlerts {
+    /// The time of the last update, on the tracks' clock.
+    pub fn time_s(&self) -> Option<f64> {
+        self.latest.map(|latest| latest.time_s)
+    }
+
     /// The highest standing level.
     pub fn level(&self) -> AlertLevel {
         self.standing.values().map(|alert| alert.level).max().unwrap_or_default()
@@ -90,7 +106,7 @@ impl ZoneWatch {
     /// [`Error::Invalid`] for a setting out of range.
     pub fn new(
         zones: impl IntoIterator<Item = LocalZone>,
-        settings: &ZoneSettings,
+        settings: ZoneSettings,
     ) -> Result<Self, Error> {
         settings.alerts.check()?;
         cphy_core::Error::check_positive("max_gap_s", settings.max_gap_s)?;
@@ -98,7 +114,7 @@ impl ZoneWatch {
         let mut zones: Vec<LocalZone> = zones.into_iter().collect();
         zones.sort_by(|a, b| a.id.cmp(&b.id));
         let index = index(zones.iter().map(|zone| zone.bounds));
-        Ok(Self { settings: *settings, sampler, zones, index })
+        Ok(Self { settings, sampler, zones, index })
     }
 
     /// The zones, in order of id.
@@ -106,11 +122,18 @@ impl ZoneWatch {
         &self.zones
     }
 
+    /// The zones whose own boxes meet `area` when seen from above, in order of id.
+    pub fn zones_near(&self, area: BoundingBox) -> impl Iterator<Item = &LocalZone> {
+        let mut near = self.near(area);
+        near.sort_unstable();
+        near.into_iter().map(|index| &self.zones[index])
+    }
+
     /// The zones that a track may enter, with no memory of earlier alerts.
     ///
     /// # Errors
     /// As for [`update`](Self::update).
-    pub fn entries(&self, track: &Track) -> Result<Vec<ZoneEntry>, Error> {
+    pub fn entries(&self, track: &WatchedTrack) -> Result<Vec<ZoneEntry>, Error> {
         self.update(track, &mut ZoneAlerts::default())
     }
 
@@ -120,24 +143,21 @@ impl ZoneWatch {
     /// # Errors
     /// [`Error::Invalid`] for NaN, a number past 1e9 or a time before the last update's, and
     /// [`Error::Covariance`]. The alerts are then unchanged.
-    pub fn update(&self, track: &Track, alerts: &mut ZoneAlerts) -> Result<Vec<ZoneEntry>, Error> {
+    pub fn update(
+        &self,
+        track: &WatchedTrack,
+        alerts: &mut ZoneAlerts,
+    ) -> Result<Vec<ZoneEntry>, Error> {
         track.check()?;
         let now = Sample::new(track.estimate.time_s, track.estimate.position);
-        if let Some(latest) = &alerts.latest {
-            latest.check_after(None)?;
-            now.check_after(Some(latest).filter(|latest| latest.time_s != now.time_s))?;
-        }
+        now.check_after(alerts.latest.as_ref().filter(|latest| latest.time_s != now.time_s))?;
         let futures = self.sampler.futures(track)?;
         let before = alerts.latest.replace(now);
         let before = before.filter(|at| now.time_s - at.time_s <= self.settings.max_gap_s);
 
         let reach = futures.bounds().including(now.position);
         let reach = reach.including(before.unwrap_or(now).position);
-        let mut near: Vec<usize> = self
-            .index
-            .locate_in_envelope_intersecting(from_above(reach))
-            .map(|at| at.data)
-            .collect();
+        let mut near = self.near(reach);
         alerts.standing.retain(|id, _| {
             let first = self.zones.partition_point(|zone| zone.id < *id);
             let is_known = self.zones.get(first).is_some_and(|zone| zone.id == *id);
@@ -156,7 +176,7 @@ impl ZoneWatch {
             let (mut alert, mut reason) =
                 self.settings.alerts.next(previous, &evidence, now.time_s);
             if !layers.clone().any(|layer| layer.is_restricted) {
-                (alert.level, reason) = (AlertLevel::Clear, Reason::Unrestricted);
+                (alert.level, reason) = (AlertLevel::Clear, AlertReason::Unrestricted);
             }
             if alert.level > AlertLevel::Clear {
                 alerts.standing.insert(id.clone(), alert);
@@ -180,6 +200,10 @@ impl ZoneWatch {
         }
         Ok(entries)
     }
+
+    fn near(&self, area: BoundingBox) -> Vec<usize> {
+        self.index.locate_in_envelope_intersecting(from_above(area)).map(|at| at.data).collect()
+    }
 }
 
 /// What the futures, and the leg flown since `before`, say of the layers of one zone.
@@ -194,13 +218,17 @@ pub(crate) fn weigh<'a>(
     }
     let (evidence, now) = (evidence(&times_s), futures.start);
     if layers.clone().any(|layer| layer.contains(now.position, now.time_s)) {
-        return Evidence { violation: Some(Reason::Inside), time_left_s: Some(0.0), ..evidence };
+        return Evidence {
+            violation: Some(AlertReason::Inside),
+            time_left_s: Some(0.0),
+            ..evidence
+        };
     }
     let has_crossed = before.is_some_and(|before| {
         layers.clone().any(|layer| layer.entry_on_leg(before, now).is_some())
             && !layers.any(|layer| layer.contains(before.position, before.time_s))
     });
-    Evidence { violation: has_crossed.then_some(Reason::Crossed), ..evidence }
+    Evidence { violation: has_crossed.then_some(AlertReason::Crossed), ..evidence }
 }
 
 /// An R-tree of boxes seen from above, each with its place in the list.

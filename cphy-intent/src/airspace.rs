@@ -13,7 +13,7 @@ use cphy_core::{Airspace, AirspacePredictor, History, Intent, StageError};
 use cphy_nn::{Init, Observer, Pass, TrainSettings, train};
 use serde::{Deserialize, Serialize};
 
-pub use self::constant_velocity::ConstantVelocity;
+pub use self::constant_velocity::ConstantVelocityPredictor;
 use self::experts::{Experts, Reaches};
 use self::paths::{Courses, Paths};
 use self::reach::Reach;
@@ -21,7 +21,7 @@ use crate::classifier::quantile;
 use crate::inputs::Frame;
 use crate::network::{Batch, values};
 use crate::preprocessing::{Preprocessing, TRACKS_AT_ONCE, inference};
-use crate::{Classifier, Encoder, Error, Example, NetworkSettings, TrainingSet};
+use crate::{Classifier, Encoder, Error, Example, Inputs, NetworkSettings, TrainingSet};
 
 /// The horizons of the boxes, in seconds.
 pub const HORIZONS_S: [usize; 2] = [15, FARTHEST_S];
@@ -98,7 +98,7 @@ impl AirspaceSettings {
 /// Predicts the boxes that a drone will stay in for 15 and 30 s, and the paths that it may take.
 #[derive(Debug, Clone)]
 pub struct AirspaceModel {
-    preprocessing: Arc<Preprocessing>,
+    pub(crate) preprocessing: Arc<Preprocessing>,
     pub(crate) description: Description,
     pub(crate) networks: Networks,
 }
@@ -123,8 +123,8 @@ impl AirspaceModel {
     /// With a checkpoint, the paths get a second file whose name ends in `.paths`.
     ///
     /// # Errors
-    /// [`Error::NoFuture`], [`Error::Invalid`] for a bad setting or a classifier that reads other
-    /// inputs, and those of [`cphy_nn::train`].
+    /// [`Error::NoFuture`], [`Error::Invalid`] for a bad setting, [`Error::DifferentSets`] for a
+    /// classifier of another set, and those of [`cphy_nn::train`].
     pub fn fit(
         set: &TrainingSet,
         classifier: &Classifier,
@@ -132,13 +132,10 @@ impl AirspaceModel {
         observer: Observer,
     ) -> Result<Self, Error> {
         let description = Description { settings: settings.clone(), margin_factors: [1.0; 2] };
-        let mut fitted = Self::untrained(set.preprocessing.clone(), description)?;
-        let is_alike = classifier.preprocessing.inputs == set.preprocessing.inputs;
-        cphy_core::Error::check_length(
-            "classifiers that read the set's inputs",
-            1,
-            is_alike.into(),
-        )?;
+        let mut fitted = Self::untrained(set.preprocessing.clone(), description, Experts::new)?;
+        if !Arc::ptr_eq(&classifier.preprocessing, &set.preprocessing) {
+            return Err(Error::DifferentSets);
+        }
         let sides = [set.training(), set.validation()].map(|examples| {
             examples.iter().filter(|example| !example.future.is_empty()).collect::<Vec<_>>()
         });
@@ -150,10 +147,11 @@ impl AirspaceModel {
 
         let [training, validation] = sides.each_ref().map(|examples| {
             let intents = classifier
-                .over(examples.iter().copied(), |batch, pass| classifier.intents(batch, pass));
+                .over(examples.iter().copied(), |batch, pass| classifier.intents(batch, pass))?;
             let gates = intents.iter().flat_map(|intent| fitted.gates(intent)).collect();
-            Reaches::new(examples, gates, &set.preprocessing, settings.huber_delta)
+            Ok::<_, Error>(Reaches::new(examples, gates, &set.preprocessing, settings.huber_delta))
         });
+        let (training, validation) = (training?, validation?);
         let Networks { experts, paths } = &mut fitted.networks;
         *experts =
             train(experts.clone(), &training, &validation, &settings.training, observer)?.model;
@@ -165,23 +163,33 @@ impl AirspaceModel {
             settings.checkpoint.iter_mut().for_each(|path| _ = path.add_extension("paths"));
             *paths = train(paths.clone(), &training, &validation, &settings, observer)?.model;
         }
-        fitted.description.margin_factors = fitted.calibrated_factors(&sides[1], &validation);
+        fitted.description.margin_factors = fitted.calibrated_factors(&sides[1], &validation)?;
         Ok(fitted)
     }
 
-    pub(crate) fn untrained(
+    /// A model of the right shape, to be given weights from a file.
+    pub(crate) fn blank(
         preprocessing: Arc<Preprocessing>,
         description: Description,
+    ) -> Result<Self, Error> {
+        Self::untrained(preprocessing, description, Experts::blank)
+    }
+
+    fn untrained(
+        preprocessing: Arc<Preprocessing>,
+        description: Description,
+        experts: fn(&NetworkSettings, usize, Inputs, &mut Init) -> Experts,
     ) -> Result<Self, Error> {
         let settings = &description.settings;
         settings.check()?;
         for factor in description.margin_factors {
-            cphy_core::Error::check_not_negative("a margin factor", factor)?;
+            let fits = (0.0..=1e12).contains(&factor);
+            cphy_core::Error::check("a margin factor", factor, fits, "from 0 to 1e12")?;
         }
         let inputs = preprocessing.inputs;
         let count = if settings.expert_per_class { preprocessing.classes.len() } else { 1 };
         let init = &mut Init::new(settings.training.seed, &Device::flex());
-        let experts = Experts::new(&settings.expert, count, inputs, init);
+        let experts = experts(&settings.expert, count, inputs, init);
         let paths =
             settings.paths.as_ref().map(|network| Paths::new(network, inputs.layout(), init));
         Ok(Self { preprocessing, description, networks: Networks { experts, paths } })
@@ -192,12 +200,12 @@ impl AirspaceModel {
         tracks: impl Iterator<Item = (&'a Frame, &'a Intent)>,
         batch: &Batch,
         pass: &mut Pass,
-    ) -> Vec<Airspace> {
+    ) -> Result<Vec<Airspace>, Error> {
         let (frames, intents): (Vec<&Frame>, Vec<&Intent>) = tracks.unzip();
         let gates = intents.iter().flat_map(|intent| self.gates(intent)).collect();
-        let outputs = values(self.networks.experts.forward(batch, gates, pass));
+        let outputs = values(self.networks.experts.forward(batch, gates, pass))?;
         let paths = self.networks.paths.as_ref().map(|paths| paths.predict(batch, &frames, pass));
-        let mut paths = paths.into_iter().flatten();
+        let mut paths = paths.transpose()?.into_iter().flatten();
         let Description { settings, margin_factors } = &self.description;
         let airspaces =
             outputs.chunks(outputs.len() / frames.len()).zip(frames).map(|(outputs, frame)| {
@@ -206,7 +214,7 @@ impl AirspaceModel {
                     paths: paths.next().unwrap_or_default(),
                 }
             });
-        airspaces.collect()
+        Ok(airspaces.collect())
     }
 
     /// Each expert's weight. An intent that names none of our classes weights them equally.
@@ -226,21 +234,25 @@ impl AirspaceModel {
     }
 
     /// Split conformal prediction: the factors that would have held `coverage` of the paths.
-    fn calibrated_factors(&self, examples: &[&Example], reaches: &Reaches) -> [f64; 2] {
+    fn calibrated_factors(
+        &self,
+        examples: &[&Example],
+        reaches: &Reaches,
+    ) -> Result<[f64; 2], Error> {
         let has_real = examples.iter().any(|example| !example.is_simulated);
         let chosen: Vec<usize> =
             (0..examples.len()).filter(|&index| examples[index].is_simulated != has_real).collect();
         let mut needed = [Vec::new(), Vec::new()];
         for indices in chosen.chunks(TRACKS_AT_ONCE) {
             let outputs =
-                values(reaches.predict(&self.networks.experts, indices, &mut inference()));
+                values(reaches.predict(&self.networks.experts, indices, &mut inference()))?;
             for (outputs, &index) in outputs.chunks(outputs.len() / indices.len()).zip(indices) {
                 let Example { features, future, .. } = examples[index];
                 let factors = Reach::new(outputs, &features.frame).factors_needed(future);
                 needed.iter_mut().zip(factors).for_each(|(list, factor)| list.push(factor));
             }
         }
-        needed.map(|factors| quantile(factors, self.description.settings.coverage).max(0.0))
+        Ok(needed.map(|factors| quantile(factors, self.description.settings.coverage).max(0.0)))
     }
 }
 
@@ -255,6 +267,6 @@ impl AirspacePredictor for AirspaceModel {
                     pass,
                 )
             },
-        ))
+        )?)
     }
 }

@@ -1,11 +1,12 @@
 //! A recorded flight, second by second.
 
 use cphy_core::{Airspace, BoxForecast, Enu, History, Intent, Trajectory};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::classifier::quantile;
 use crate::preprocessing::TRACKS_AT_ONCE;
-use crate::training_set::{longest_stretch_s, stretches_s};
+
 use crate::{Error, Inputs, IntentModel};
 
 /// What a model makes of a flight.
@@ -32,8 +33,17 @@ pub struct Step {
     pub boxes: Vec<BoxForecast>,
 }
 
-/// A track's intent and future airspace.
-pub type Assessment = (Intent, Airspace);
+/// One second of a [replay](IntentModel::replay).
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct AssessedSecond {
+    /// The track until then.
+    pub history: History,
+    /// What the drone seems to be doing; `None` just after its start or a gap.
+    pub intent: Option<Intent>,
+    /// Where it will be. It is empty if there is no intent.
+    pub airspace: Airspace,
+}
 
 impl Analysis {
     /// The longest flight that is analysed, not counting its gaps: a week.
@@ -44,34 +54,47 @@ impl IntentModel {
     /// The intent and future airspace of `flight` at each second.
     ///
     /// # Errors
-    /// [`Error::TooShort`] and [`Error::TooLong`].
+    /// [`Error::TooShort`], [`Error::TooLong`] and [`Error::Overflow`].
     pub fn analyze(&self, flight: &Trajectory) -> Result<Analysis, Error> {
-        let steps = self.replay(flight)?.filter_map(|(track, assessment)| {
-            let (intent, Airspace { boxes, .. }) = assessment?;
-            Some(Step { time_s: track.age_s(), position: track.latest().position, intent, boxes })
-        });
-        let steps = Vec::from_iter(steps);
+        let mut steps = Vec::new();
+        for second in self.replay(flight)? {
+            let AssessedSecond { history, intent, airspace: Airspace { boxes, .. } } = second?;
+            let (time_s, position) = (history.age_s(), history.latest().position);
+            steps.extend(intent.map(|intent| Step { time_s, position, intent, boxes }));
+        }
         let judged = Vec::from_iter(steps.iter().map(|step| (step.time_s, &step.intent)));
         Ok(Analysis { intent: self.verdict(flight, &judged)?, steps })
     }
 
-    /// The history of `flight` at each second outside its gaps, with its assessment if it is long
-    /// enough for one.
+    /// Each second of `flight` outside its gaps. They are assessed a few hundred at a time, on
+    /// rayon's threads, so memory does not grow with the flight.
     ///
     /// # Errors
-    /// [`Error::TooLong`].
+    /// [`Error::TooLong`], and [`Error::Overflow`] as an item.
     pub fn replay(
         &self,
         flight: &Trajectory,
-    ) -> Result<impl Iterator<Item = (History, Option<Assessment>)>, Error> {
-        let found_s = stretches_s(flight).sum();
-        if found_s > Analysis::MAX_DURATION_S {
-            return Err(Error::TooLong { found_s });
-        }
-        Ok(in_batches(History::replay(flight, |_| true)).flat_map(|tracks| {
-            let assessments = self.assess(&Vec::from_iter(&tracks));
-            tracks.into_iter().zip(assessments)
-        }))
+    ) -> Result<impl Iterator<Item = Result<AssessedSecond, Error>>, Error> {
+        check_duration(flight)?;
+        let mut batches = in_batches(History::replay(flight, |_| true));
+        let rounds = std::iter::from_fn(move || {
+            let round = Vec::from_iter(batches.by_ref().take(rayon::current_num_threads()));
+            let assessed = round.into_par_iter().map(|batch| self.assess_seconds(batch));
+            Some(assessed.collect::<Vec<_>>()).filter(|round| !round.is_empty())
+        });
+        Ok(rounds.flatten().flatten())
+    }
+
+    fn assess_seconds(&self, tracks: Vec<History>) -> Vec<Result<AssessedSecond, Error>> {
+        let assessments = match self.assess(&Vec::from_iter(&tracks)) {
+            Ok(assessments) => assessments,
+            Err(error) => return vec![Err(error)],
+        };
+        let seconds = tracks.into_iter().zip(assessments).map(|(history, assessment)| {
+            let (intent, airspace) = assessment.unzip();
+            Ok(AssessedSecond { history, intent, airspace: airspace.unwrap_or_default() })
+        });
+        seconds.collect()
     }
 
     /// The verdict on `flight`, from its steps' ages and intents in order.
@@ -84,8 +107,7 @@ impl IntentModel {
     /// [`Error::TooShort`] if there is no step.
     pub fn verdict(&self, flight: &Trajectory, steps: &[(f64, &Intent)]) -> Result<Intent, Error> {
         if steps.is_empty() {
-            let needed_s = self.inputs().seconds_needed() - 1;
-            return Err(Error::TooShort { needed_s, found_s: longest_stretch_s(flight) });
+            return Err(too_short(flight, self.inputs().seconds_needed() - 1));
         }
         if self.inputs() == Inputs::WholeTrack {
             return Ok(steps[deciding_step(flight, steps.iter().map(|step| step.0))].1.clone());
@@ -97,6 +119,15 @@ impl IntentModel {
         let novelty = quantile(steps.iter().map(|step| step.1.novelty).collect(), 0.5);
         Ok(Intent::new(probabilities.collect(), novelty))
     }
+}
+
+pub(crate) fn check_duration(flight: &Trajectory) -> Result<(), Error> {
+    let found_s = flight.segment_durations_s().sum();
+    if found_s > Analysis::MAX_DURATION_S { Err(Error::TooLong { found_s }) } else { Ok(()) }
+}
+
+pub(crate) fn too_short(flight: &Trajectory, needed_s: usize) -> Error {
+    Error::TooShort { needed_s, found_s: flight.segment_durations_s().fold(0.0, f64::max) }
 }
 
 /// The index of the last of the steps at `ages_s` that comes before a final wait, or of the very

@@ -1,5 +1,6 @@
 //! The hybrid classifier and novelty detector.
 
+mod attribution;
 mod calibration;
 mod decoder;
 mod prototypes;
@@ -9,12 +10,12 @@ use std::sync::Arc;
 use burn::module::Module;
 use burn::tensor::activation::log_softmax;
 use burn::tensor::{Device, Tensor};
-use cphy_core::{History, Intent, IntentClassifier, StageError};
+use cphy_core::{History, Intent, IntentClassifier, StageError, softmax};
 use cphy_nn::{Examples, Init, Observer, Pass, TrainSettings, train};
 use serde::{Deserialize, Serialize};
 
+use self::calibration::best_temperature;
 pub(crate) use self::calibration::quantile;
-use self::calibration::{best_temperature, softmax};
 use self::decoder::Decoder;
 use self::prototypes::Prototypes;
 use crate::network::{Batch, Network, values};
@@ -24,6 +25,7 @@ use crate::{Encoder, Error, Example, NetworkSettings, TrainingSet};
 /// The most that one validation example adds to the cross-entropy. Without a cap, one odd held-out
 /// flight makes every trained epoch look worse than the first weights.
 const WORST_VALIDATION_SURPRISE: f64 = 2.0;
+const LOWEST_THRESHOLD: f64 = 1e-6;
 
 /// How unlike the training flights a track is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +37,7 @@ pub enum NoveltyScore {
     /// The distance in the last hidden layer to the nearest of some training examples.
     Distance,
     /// −ln of the probability that the track is of any class, from one more output that learns
-    /// from [`DataSettings::unrelated`](crate::DataSettings::unrelated).
+    /// from [`TrainingSetSettings::unrelated`](crate::TrainingSetSettings::unrelated).
     Contrast,
 }
 
@@ -173,19 +175,20 @@ impl Classifier {
             let embed = |batch: &Batch, pass: &mut Pass| {
                 values(fitted.networks.network.forward(batch, pass).embedding)
             };
-            let embeddings = fitted.over(training.examples.iter().copied().step_by(5), embed);
+            let embeddings = fitted.over(training.examples.iter().copied().step_by(5), embed)?;
             fitted.networks.prototypes =
                 Some(Prototypes::fit(&embeddings, settings.network.embedding_width()));
         }
         let normal =
             || set.validation().iter().filter(|example| example.class < set.classes().len());
-        let logits = fitted.over(normal(), |batch, pass| fitted.raw_outputs(batch, pass).0);
-        let novelty = fitted.over(normal(), |batch, pass| fitted.raw_outputs(batch, pass).1);
+        let logits = fitted.over(normal(), |batch, pass| Ok(fitted.raw_outputs(batch, pass)?.0))?;
+        let novelty =
+            fitted.over(normal(), |batch, pass| Ok(fitted.raw_outputs(batch, pass)?.1))?;
         let classes: Vec<usize> = normal().map(|example| example.class).collect();
         fitted.description.temperature = best_temperature(&logits, &classes);
         let novelty = novelty.into_iter().map(f64::from).collect();
         fitted.description.novelty_threshold =
-            quantile(novelty, 1.0 - settings.false_novelty_share).max(1e-6);
+            quantile(novelty, 1.0 - settings.false_novelty_share).max(LOWEST_THRESHOLD);
         Ok(fitted)
     }
 
@@ -200,8 +203,10 @@ impl Classifier {
     ) -> Result<Self, Error> {
         let settings = &description.settings;
         settings.check()?;
-        cphy_core::Error::check_positive("the temperature", description.temperature)?;
-        cphy_core::Error::check_positive("the novelty threshold", description.novelty_threshold)?;
+        let Description { temperature, novelty_threshold: threshold, .. } = description;
+        let check = cphy_core::Error::check;
+        check("the temperature", temperature, temperature >= 1.0, "at least 1")?;
+        check("the novelty threshold", threshold, threshold >= LOWEST_THRESHOLD, "at least 1e-6")?;
         let (layout, width) = (preprocessing.inputs.layout(), settings.network.embedding_width());
         let init = &mut Init::new(settings.training.seed, &Device::flex());
         let network = Network::new(
@@ -217,45 +222,45 @@ impl Classifier {
         Ok(Self { preprocessing, description, networks: Networks { network, decoder, prototypes } })
     }
 
-    pub(crate) fn intents(&self, batch: &Batch, pass: &mut Pass) -> Vec<Intent> {
+    pub(crate) fn intents(&self, batch: &Batch, pass: &mut Pass) -> Result<Vec<Intent>, Error> {
         let Description { temperature, novelty_threshold, .. } = self.description;
-        let (logits, novelty) = self.raw_outputs(batch, pass);
+        let (logits, novelty) = self.raw_outputs(batch, pass)?;
         let intents = logits.chunks(self.classes().len()).zip(novelty).map(|(logits, novelty)| {
             let probabilities = self.classes().iter().cloned().zip(softmax(logits, temperature));
             Intent::new(probabilities.collect(), f64::from(novelty) / novelty_threshold)
         });
-        intents.collect()
+        Ok(intents.collect())
     }
 
     /// What `answer` gives for `examples`, joined over their batches.
     pub(crate) fn over<'a, T>(
         &self,
         examples: impl IntoIterator<Item = &'a Example>,
-        answer: impl Fn(&Batch, &mut Pass) -> Vec<T>,
-    ) -> Vec<T> {
+        answer: impl Fn(&Batch, &mut Pass) -> Result<Vec<T>, Error>,
+    ) -> Result<Vec<T>, Error> {
         let features: Vec<_> = examples.into_iter().map(|example| &example.features).collect();
-        let pass = &mut inference();
-        let answers = features
-            .chunks(TRACKS_AT_ONCE)
-            .flat_map(|chunk| answer(&self.preprocessing.batch(chunk.iter().copied(), pass), pass));
-        answers.collect()
+        let (pass, mut answers) = (&mut inference(), Vec::new());
+        for chunk in features.chunks(TRACKS_AT_ONCE) {
+            answers.extend(answer(&self.preprocessing.batch(chunk.iter().copied(), pass), pass)?);
+        }
+        Ok(answers)
     }
 
     /// Each track's logits, and its novelty score.
-    fn raw_outputs(&self, batch: &Batch, pass: &mut Pass) -> (Vec<f32>, Vec<f32>) {
+    fn raw_outputs(&self, batch: &Batch, pass: &mut Pass) -> Result<(Vec<f32>, Vec<f32>), Error> {
         let Networks { network, decoder, prototypes } = &self.networks;
         let outputs = network.forward(batch, pass);
         let classes = self.classes().len();
         let novelty = match (self.description.settings.novelty, prototypes, decoder) {
             (NoveltyScore::Distance, Some(prototypes), _) => {
-                prototypes.distances(outputs.embedding)
+                values(prototypes.distances(outputs.embedding))?
             }
             (NoveltyScore::Reconstruction, _, Some(decoder)) => {
-                values(decoder.errors(&outputs, batch))
+                values(decoder.errors(&outputs, batch))?
             }
-            _ => values(outputs.values.clone()).chunks(classes + 1).map(contrast).collect(),
+            _ => values(outputs.values.clone())?.chunks(classes + 1).map(contrast).collect(),
         };
-        (values(outputs.values.narrow(2, 0, classes)), novelty)
+        Ok((values(outputs.values.narrow(2, 0, classes))?, novelty))
     }
 }
 
@@ -271,7 +276,7 @@ impl IntentClassifier for Classifier {
     fn classify(&self, tracks: &[&History]) -> Result<Vec<Option<Intent>>, StageError> {
         Ok(self
             .preprocessing
-            .answer_each(tracks.iter().copied(), |_, batch, pass| self.intents(batch, pass)))
+            .answer_each(tracks.iter().copied(), |_, batch, pass| self.intents(batch, pass))?)
     }
 }
 

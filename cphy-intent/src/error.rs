@@ -52,6 +52,24 @@ pub enum Error {
         /// The feature.
         name: String,
     },
+    /// A model has no class of the name that is asked for.
+    #[error("the model has no class {name:?}")]
+    UnknownClass {
+        /// The name.
+        name: String,
+    },
+    /// A model file's class or feature names repeat or are out of order.
+    #[error("the model's names are not in alphabetical order at {name:?}")]
+    UnorderedNames {
+        /// The first name that does not come after the one before it.
+        name: String,
+    },
+    /// The two halves of a model were not fitted on one [`TrainingSet`](crate::TrainingSet).
+    #[error("the classifier and the airspace model were fitted on different training sets")]
+    DifferentSets,
+    /// A network's output overflowed, which sound weights cannot make it do.
+    #[error("the model gives numbers that are not finite: its weights are unsound")]
+    Overflow,
     /// No flight shows what happens in the 30 s after a window.
     #[error("learning the airspace needs flights of at least {needed_s} s without a gap")]
     NoFuture {

@@ -4,24 +4,25 @@ mod scores;
 mod table;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use cphy_core::{
     Airspace, AirspacePredictor, BoundingBox, History, Intent, IntentClassifier, Trajectory,
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::scores::{BoxScores, Scores};
-use crate::analysis::{deciding_step, in_batches};
+pub use self::scores::{BoxScores, IntentScores};
+use crate::analysis::{check_duration, deciding_step, in_batches};
 use crate::missions::turned;
 use crate::random::Random;
-use crate::{ConstantVelocity, Error, HORIZONS_S, LabelledFlight, Sensor};
+use crate::{ConstantVelocityPredictor, Error, HORIZONS_S, LabelledFlight, SensorPreset};
 
 /// How flights are shown to the stages under test.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct EvaluationSettings {
+pub struct IntentEvaluationSettings {
     /// What sees them. Default: as recorded.
-    pub sensor: Sensor,
+    pub sensor: SensorPreset,
     /// Whether each is turned to a random heading. Default true.
     pub random_headings: bool,
     /// Seconds between the steps that are scored; a flight's last always is. Default 1.
@@ -32,10 +33,10 @@ pub struct EvaluationSettings {
     pub seed: u64,
 }
 
-impl Default for EvaluationSettings {
+impl Default for IntentEvaluationSettings {
     fn default() -> Self {
         Self {
-            sensor: Sensor::AsRecorded,
+            sensor: SensorPreset::AsRecorded,
             random_headings: true,
             stride_s: 1,
             allows_unknown: true,
@@ -47,8 +48,8 @@ impl Default for EvaluationSettings {
 /// What the stages said at each step of each flight. Those of several folds can be
 /// [extended](Self::extend) into one.
 #[derive(Debug, Clone, Default)]
-pub struct Evaluation {
-    flights: Vec<FlightRecord>,
+pub struct IntentEvaluation {
+    flights: Vec<Arc<FlightRecord>>,
 }
 
 #[derive(Debug, Clone)]
@@ -78,23 +79,24 @@ struct BoxRecord {
     bound_held: [bool; 2],
 }
 
-impl Evaluation {
+impl IntentEvaluation {
     /// Replays `flights` through the stages. Flights too short for the classifier are left out.
     /// For a flight of a class that the classifier lacks, the right label is `unknown`.
     ///
     /// # Errors
-    /// [`Error::Stage`], and [`Error::Invalid`] for a stride of zero.
+    /// [`Error::Stage`], [`Error::TooLong`], and [`Error::Invalid`] for a stride of zero.
     pub fn run(
         classifier: &dyn IntentClassifier,
         predictor: Option<&dyn AirspacePredictor>,
         flights: &[LabelledFlight],
-        settings: &EvaluationSettings,
+        settings: &IntentEvaluationSettings,
     ) -> Result<Self, Error> {
         cphy_core::Error::check_positive("stride_s", settings.stride_s as f64)?;
         let mut evaluation = Self::default();
         for (index, LabelledFlight { name, trajectory, class, source, .. }) in
             flights.iter().enumerate()
         {
+            check_duration(trajectory)?;
             let random = &mut Random::new(settings.seed, index as u64);
             let angle = if settings.random_headings { random.angle() } else { 0.0 };
             let flight = settings.sensor.observe(&turned(trajectory, angle)?, random.seed())?;
@@ -102,7 +104,13 @@ impl Evaluation {
             if !steps.is_empty() {
                 let (name, source, class) = (name.clone(), source.clone(), class.clone());
                 let deciding = deciding_step(&flight, steps.iter().map(|step| step.age_s));
-                evaluation.flights.push(FlightRecord { name, source, class, steps, deciding });
+                evaluation.flights.push(Arc::new(FlightRecord {
+                    name,
+                    source,
+                    class,
+                    steps,
+                    deciding,
+                }));
             }
         }
         Ok(evaluation)
@@ -142,7 +150,7 @@ fn record_steps(
     classifier: &dyn IntentClassifier,
     predictor: Option<&dyn AirspacePredictor>,
     flight: &Trajectory,
-    settings: &EvaluationSettings,
+    settings: &IntentEvaluationSettings,
 ) -> Result<Vec<StepRecord>, Error> {
     let last = flight.duration_s() as u64;
     let mut steps = Vec::new();
@@ -188,7 +196,7 @@ fn record_boxes(flight: &Trajectory, track: &History, airspace: &Airspace) -> Op
     Some(BoxRecord {
         truth: outputs(pairs.map(|(_, truth)| truth)),
         predicted: outputs(pairs.map(|(forecast, _)| forecast.best)),
-        constant_velocity: outputs(ConstantVelocity::boxes(track)?),
+        constant_velocity: outputs(ConstantVelocityPredictor::boxes(track)?),
         bound_held: pairs.map(|(forecast, truth)| forecast.bound.encloses(&truth)),
     })
 }

@@ -1,5 +1,6 @@
 //! What the networks read of a track.
 
+mod cue;
 mod frame;
 mod polyline;
 mod precedent;
@@ -7,10 +8,12 @@ mod shape;
 mod whole_track;
 mod window;
 
-use cphy_core::History;
+use cphy_core::{Enu, History, Sample};
 use serde::{Deserialize, Serialize};
 
+pub use self::cue::Cue;
 pub(crate) use self::frame::Frame;
+pub(crate) use self::whole_track::jitter_m;
 
 /// What a model reads of a track. Neither kind depends on position or absolute height.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
@@ -42,6 +45,14 @@ pub struct Features {
     pub(crate) frame: Frame,
 }
 
+/// The parts of a [`History`] that a model reads, which may also be those of an altered track.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Seen<'a> {
+    pub outline: &'a [Sample],
+    pub recent: &'a [Enu],
+    pub age_s: f64,
+}
+
 /// The sizes of [`Features`].
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Layout {
@@ -61,11 +72,32 @@ impl Inputs {
 
     /// The features of `track`, or `None` if it is too short.
     pub fn read(self, track: &History) -> Option<Features> {
-        let start = track.recent().len().checked_sub(self.seconds_needed().max(2))?;
+        Some(self.read_seen(self.sees(track)?))
+    }
+
+    /// All that is read of `track`, or `None` if it is too short.
+    pub(crate) fn sees(self, track: &History) -> Option<Seen<'_>> {
+        let (recent, age_s) = (track.recent(), track.age_s());
+        let start = recent.len().checked_sub(self.seconds_needed().max(2))?;
         Some(match self {
-            Self::WholeTrack => whole_track::read(track),
-            Self::Window { turned, .. } => window::read(&track.recent()[start..], turned),
+            Self::WholeTrack => Seen { outline: track.outline(), recent, age_s },
+            Self::Window { .. } => Seen { outline: &[], recent: &recent[start..], age_s },
         })
+    }
+
+    pub(crate) fn read_seen(self, seen: Seen) -> Features {
+        match self {
+            Self::WholeTrack => whole_track::read(seen),
+            Self::Window { turned, .. } => window::read(seen.recent, turned),
+        }
+    }
+
+    /// The cue of each value of the sequence, and then of the summary.
+    pub(crate) fn cues(self) -> Vec<Cue> {
+        match self {
+            Self::WholeTrack => whole_track::cues(),
+            Self::Window { seconds, .. } => window::cues(seconds),
+        }
     }
 
     pub(crate) fn check(self) -> Result<(), cphy_core::Error> {
@@ -91,4 +123,26 @@ impl Inputs {
 /// Near zero `value` itself, and growing as its square root far from it.
 fn softened(value: f64) -> f64 {
     value / (1.0 + value.abs() / 2.0).sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_climb_changes_only_the_inputs_of_height_and_its_noise() {
+        let level = Vec::from_iter((0..200).map(|t| f64::from(t) / 9.0));
+        let level = Vec::from_iter(level.iter().map(|t| Enu::new(9.0 * t, 70.0 * t.sin(), 0.0)));
+        let rising = Vec::from_iter(level.iter().map(|at| at.xy().push(at.x + at.y)));
+        for inputs in [Inputs::WholeTrack, Inputs::Window { seconds: 200, turned: true }] {
+            let [level, rising] = [&level, &rising].map(|recent| {
+                let features = inputs.read_seen(Seen { outline: &[], recent, age_s: 199.0 });
+                [features.sequence, features.summary].concat()
+            });
+            assert_eq!(inputs.cues().len(), level.len());
+            for ((cue, level), rising) in inputs.cues().into_iter().zip(level).zip(rising) {
+                assert!(level == rising || matches!(cue, Cue::Height | Cue::Noise), "{cue}");
+            }
+        }
+    }
 }

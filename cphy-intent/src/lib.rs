@@ -5,6 +5,7 @@ mod analysis;
 mod classifier;
 mod error;
 mod evaluation;
+mod explanation;
 mod inputs;
 mod missions;
 mod model;
@@ -14,14 +15,17 @@ mod random;
 mod training_set;
 pub mod vehicle;
 
-pub use airspace::{AirspaceModel, AirspaceSettings, ConstantVelocity, HORIZONS_S};
-pub use analysis::{Analysis, Assessment, Step};
+pub use airspace::{AirspaceModel, AirspaceSettings, ConstantVelocityPredictor, HORIZONS_S};
+pub use analysis::{Analysis, AssessedSecond, Step};
 pub use classifier::{Classifier, ClassifierSettings, NoveltyScore};
 pub use cphy_nn::{Observer, Progress, TrainSettings};
 pub use error::Error;
-pub use evaluation::{BoxScores, Evaluation, EvaluationSettings, Scores};
-pub use inputs::{Features, Inputs};
-pub use missions::{Airframe, Mission, Sensor, SimulatedFlight};
+pub use evaluation::{BoxScores, IntentEvaluation, IntentEvaluationSettings, IntentScores};
+pub use explanation::{
+    CueEffect, IntentExplanation, IntentExplanationSettings, MotionChannel, MotionEffect,
+};
+pub use inputs::{Cue, Features, Inputs};
+pub use missions::{Airframe, Mission, MissionFlight, SensorPreset};
 pub use model::{IntentModel, IntentSettings};
 pub use network::{Encoder, NetworkSettings};
-pub use training_set::{DataSettings, Example, LabelledFlight, TrainingSet};
+pub use training_set::{Example, LabelledFlight, TrainingSet, TrainingSetSettings};

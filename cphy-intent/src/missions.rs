@@ -12,17 +12,17 @@ use serde::{Deserialize, Serialize};
 use self::airframe::Aircraft;
 pub use self::airframe::Airframe;
 use self::route::Route;
-pub use self::sensor::Sensor;
+pub use self::sensor::SensorPreset;
 pub(crate) use self::sensor::turned;
 use crate::random::Random;
 
 /// A kind of flight that can be simulated.
 ///
 /// ```
-/// use cphy_intent::{Mission, Sensor};
+/// use cphy_intent::{Mission, SensorPreset};
 ///
 /// let survey = Mission::Mapping.fly(1);
-/// let log = Sensor::Gps.observe(&survey.trajectory, 2)?;
+/// let log = SensorPreset::Gps.observe(&survey.trajectory, 2)?;
 /// assert!(log.path_length_m() > 100.0);
 /// # Ok::<(), cphy_intent::Error>(())
 /// ```
@@ -65,7 +65,7 @@ pub enum Mission {
 /// The true path of a simulated flight, four times a second.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct SimulatedFlight {
+pub struct MissionFlight {
     /// Where it flew. The ground at its start is at height zero.
     pub trajectory: Trajectory,
     /// What flew it.
@@ -114,7 +114,7 @@ impl Mission {
     }
 
     /// One flight of this kind. The seed picks its size, heading, airframe, speed and wind.
-    pub fn fly(self, seed: u64) -> SimulatedFlight {
+    pub fn fly(self, seed: u64) -> MissionFlight {
         let random = &mut Random::new(seed, self as u64);
         let must_hover =
             matches!(self, Self::Hover | Self::FacadeScan | Self::Dashes | Self::Bobbing);
@@ -143,6 +143,6 @@ impl Mission {
             Self::Lissajous => unrelated::lissajous,
         };
         plan(&mut route, random);
-        SimulatedFlight { trajectory: aircraft.fly(&route.finish(random), random), airframe }
+        MissionFlight { trajectory: aircraft.fly(&route.finish(random), random), airframe }
     }
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::preprocessing::Preprocessing;
 use crate::{
-    AirspaceModel, AirspaceSettings, Assessment, Classifier, ClassifierSettings, DataSettings,
-    Encoder, Error, Inputs, LabelledFlight, Sensor, TrainingSet, airspace, classifier,
+    AirspaceModel, AirspaceSettings, Classifier, ClassifierSettings, Encoder, Error, Inputs,
+    LabelledFlight, SensorPreset, TrainingSet, TrainingSetSettings, airspace, classifier,
 };
 
 const KIND: &str = "intent";
@@ -18,7 +18,7 @@ const KIND: &str = "intent";
 #[serde(default, deny_unknown_fields)]
 pub struct IntentSettings {
     /// How flights become examples.
-    pub data: DataSettings,
+    pub data: TrainingSetSettings,
     /// The classifier.
     pub classifier: ClassifierSettings,
     /// The boxes and paths.
@@ -28,21 +28,29 @@ pub struct IntentSettings {
 impl IntentSettings {
     /// The embedded model's: the default networks on many more views, most of them simulated.
     pub fn embedded() -> Self {
-        let data =
-            DataSettings { views_per_class: 4000, simulated_share: 0.6, ..DataSettings::default() };
+        let data = TrainingSetSettings {
+            views_per_class: 4000,
+            simulated_share: 0.6,
+            ..TrainingSetSettings::default()
+        };
         Self { data, ..Self::default() }
     }
 
     /// The paper's hybrid CBLSTMA classifier and mixture of experts on windows of `seconds`. The
     /// windows are turned to the drone's heading, so that it holds on flights from elsewhere.
     pub fn hybrid(seconds: usize) -> Self {
-        let data = DataSettings {
+        let data = TrainingSetSettings {
             inputs: Inputs::Window { seconds, turned: true },
             views_per_class: 1000,
             unrelated: Vec::new(),
-            sensors: vec![Sensor::AsRecorded, Sensor::AsRecorded, Sensor::Gps, Sensor::PaperRadar],
+            sensors: vec![
+                SensorPreset::AsRecorded,
+                SensorPreset::AsRecorded,
+                SensorPreset::Gps,
+                SensorPreset::PaperRadar,
+            ],
             varied_share: 0.3,
-            ..DataSettings::default()
+            ..TrainingSetSettings::default()
         };
         let airspace = AirspaceSettings { huber_delta: 0.05, ..AirspaceSettings::paper_mixture() };
         Self { data, classifier: ClassifierSettings::paper_hybrid(Encoder::Cblstma), airspace }
@@ -68,7 +76,7 @@ impl IntentSettings {
 /// A [`Classifier`] and an [`AirspaceModel`] that were trained together and are stored together.
 #[derive(Debug, Clone)]
 pub struct IntentModel {
-    classifier: Classifier,
+    pub(crate) classifier: Classifier,
     airspace: AirspaceModel,
 }
 
@@ -103,7 +111,16 @@ impl IntentModel {
         let set = TrainingSet::new(flights, &settings.data)?;
         let classifier = Classifier::fit(&set, &settings.classifier, observer)?;
         let airspace = AirspaceModel::fit(&set, &classifier, &settings.airspace, observer)?;
-        Ok(Self { classifier, airspace })
+        Self::from_parts(classifier, airspace)
+    }
+
+    /// Joins two halves that were fitted one by one, so that they can be saved and explained.
+    ///
+    /// # Errors
+    /// [`Error::DifferentSets`] unless both were fitted on the same [`TrainingSet`].
+    pub fn from_parts(classifier: Classifier, airspace: AirspaceModel) -> Result<Self, Error> {
+        let is_alike = Arc::ptr_eq(&classifier.preprocessing, &airspace.preprocessing);
+        if is_alike { Ok(Self { classifier, airspace }) } else { Err(Error::DifferentSets) }
     }
 
     /// The class names, in alphabetical order.
@@ -118,12 +135,15 @@ impl IntentModel {
 
     /// Each track's intent and airspace, or `None` for one that is too short. This is quicker than
     /// the two stage traits in turn, since it reads each track once.
-    pub fn assess(&self, tracks: &[&History]) -> Vec<Option<Assessment>> {
+    ///
+    /// # Errors
+    /// [`Error::Overflow`].
+    pub fn assess(&self, tracks: &[&History]) -> Result<Vec<Option<(Intent, Airspace)>>, Error> {
         self.classifier.preprocessing.answer_each(tracks.iter().copied(), |chunk, batch, pass| {
-            let intents = self.classifier.intents(batch, pass);
+            let intents = self.classifier.intents(batch, pass)?;
             let frames = chunk.iter().map(|(_, features)| &features.frame);
-            let airspaces = self.airspace.airspaces(frames.zip(&intents), batch, pass);
-            intents.into_iter().zip(airspaces).collect()
+            let airspaces = self.airspace.airspaces(frames.zip(&intents), batch, pass)?;
+            Ok(intents.into_iter().zip(airspaces).collect())
         })
     }
 
@@ -145,8 +165,9 @@ impl IntentModel {
     /// Reads a model file.
     ///
     /// # Errors
-    /// [`Error::Network`] for a file that is missing, cut, damaged, newer or of another kind, and
-    /// [`Error::Invalid`] for one whose settings are out of range.
+    /// [`Error::Network`] for a file that is missing, cut, damaged, newer, of another kind or over
+    /// 1 GiB. [`Error::Invalid`], [`Error::UnorderedNames`] or [`Error::ReservedClass`] for one
+    /// whose description is not one that training gives.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::from_file(ModelFile::load(KIND, path.as_ref())?)
     }
@@ -165,7 +186,7 @@ impl IntentModel {
         description.preprocessing.check()?;
         let preprocessing = Arc::new(description.preprocessing);
         let mut classifier = Classifier::untrained(preprocessing.clone(), description.classifier)?;
-        let mut airspace = AirspaceModel::untrained(preprocessing, description.airspace)?;
+        let mut airspace = AirspaceModel::blank(preprocessing, description.airspace)?;
         (classifier.networks, airspace.networks) =
             weights.apply((classifier.networks, airspace.networks))?;
         Ok(Self { classifier, airspace })

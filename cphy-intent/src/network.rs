@@ -5,6 +5,7 @@ use burn::tensor::Tensor;
 use cphy_nn::{Activation, AttentionPool, Cell, Conv1d, Dense, Directions, Init, Pass, Recurrent};
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::inputs::Layout;
 
 const FILTERS: usize = 32;
@@ -202,6 +203,11 @@ impl Network {
         Outputs { steps, values: self.output.forward(embedding.clone()), embedding }
     }
 
+    /// The layers in order, if the network is nothing but dense layers.
+    pub fn dense_layers(&self) -> Option<impl Iterator<Item = &Dense>> {
+        (self.settings.encoder == Encoder::Flat).then(|| self.hidden.iter().chain([&self.output]))
+    }
+
     fn pool(&self, steps: Tensor<3>) -> Tensor<3> {
         let [tracks, len, width] = steps.dims();
         let units =
@@ -229,7 +235,10 @@ impl Encoder {
     }
 }
 
-/// The values of a tensor, in row-major order.
-pub(crate) fn values<const D: usize>(tensor: Tensor<D>) -> Vec<f32> {
-    tensor.try_into_vec_as().expect("a CPU tensor of floats can always be read")
+/// The values of a network's output, in row-major order.
+pub(crate) fn values<const D: usize>(tensor: Tensor<D>) -> Result<Vec<f32>, Error> {
+    let values: Vec<f32> = tensor.try_into_vec_as().expect("a CPU tensor of floats can be read");
+    // With no early exit, this is vectorised.
+    let is_finite = values.iter().fold(true, |all, value| all & value.is_finite());
+    if is_finite { Ok(values) } else { Err(Error::Overflow) }
 }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use cphy_core::{Error, History};
+use cphy_core::{History, Intent};
 use cphy_nn::Pass;
 use serde::{Deserialize, Serialize};
 
 use crate::network::Batch;
-use crate::{Features, Inputs};
+use crate::{Error, Features, Inputs};
 
 pub(crate) const MAX_CLASSES: usize = 64;
 /// Standard scores are cut off here, so that one wild figure cannot swamp the rest.
@@ -44,13 +44,17 @@ impl Preprocessing {
     pub fn check(&self) -> Result<(), Error> {
         self.inputs.check()?;
         check_class_count(self.classes.len())?;
+        check_order(&self.classes)?;
+        if self.classes.iter().any(|class| &**class == Intent::UNKNOWN) {
+            return Err(Error::ReservedClass);
+        }
         let layout = self.inputs.layout();
         for (scaling, width) in [(&self.sequence, layout.channels), (&self.summary, layout.summary)]
         {
             for values in [&scaling.mean, &scaling.inverse_deviation] {
-                Error::check_length("scaling values", width, values.len())?;
+                cphy_core::Error::check_length("scaling values", width, values.len())?;
                 values.iter().try_for_each(|&value| {
-                    Error::check_finite("a scaling value", value.into()).map(drop)
+                    cphy_core::Error::check_finite("a scaling value", value.into()).map(drop)
                 })?;
             }
         }
@@ -81,8 +85,8 @@ impl Preprocessing {
     pub fn answer_each<'a, T>(
         &self,
         tracks: impl ExactSizeIterator<Item = &'a History>,
-        mut answer: impl FnMut(&[(usize, Features)], &Batch, &mut Pass) -> Vec<T>,
-    ) -> Vec<Option<T>> {
+        mut answer: impl FnMut(&[(usize, Features)], &Batch, &mut Pass) -> Result<Vec<T>, Error>,
+    ) -> Result<Vec<Option<T>>, Error> {
         let mut answers: Vec<Option<T>> = (0..tracks.len()).map(|_| None).collect();
         let mut readable =
             tracks.enumerate().filter_map(|(index, track)| Some((index, self.inputs.read(track)?)));
@@ -90,10 +94,10 @@ impl Preprocessing {
         loop {
             let chunk: Vec<_> = readable.by_ref().take(TRACKS_AT_ONCE).collect();
             if chunk.is_empty() {
-                return answers;
+                return Ok(answers);
             }
             let batch = self.batch(chunk.iter().map(|(_, features)| features), pass);
-            for ((index, _), found) in chunk.iter().zip(answer(&chunk, &batch, pass)) {
+            for ((index, _), found) in chunk.iter().zip(answer(&chunk, &batch, pass)?) {
                 answers[*index] = Some(found);
             }
         }
@@ -104,9 +108,17 @@ pub(crate) fn inference() -> Pass {
     Pass::inference(&Device::flex())
 }
 
-pub(crate) fn check_class_count(count: usize) -> Result<(), Error> {
+/// Checks names from a file, which training leaves in order and without repeats.
+pub(crate) fn check_order(names: &[impl AsRef<str>]) -> Result<(), Error> {
+    match names.windows(2).find(|pair| pair[0].as_ref() >= pair[1].as_ref()) {
+        Some(pair) => Err(Error::UnorderedNames { name: pair[1].as_ref().to_owned() }),
+        None => Ok(()),
+    }
+}
+
+pub(crate) fn check_class_count(count: usize) -> Result<(), cphy_core::Error> {
     let fits = (2..=MAX_CLASSES).contains(&count);
-    Error::check("the number of classes", count as f64, fits, "from 2 to 64").map(drop)
+    cphy_core::Error::check("the number of classes", count as f64, fits, "from 2 to 64").map(drop)
 }
 
 impl Scaling {

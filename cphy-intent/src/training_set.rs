@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::views::{Pool, View};
+use crate::analysis::check_duration;
 use crate::preprocessing::{Preprocessing, check_class_count};
 use crate::random::Random;
-use crate::{Error, Features, Inputs, Mission, Sensor};
+use crate::{Error, Features, Inputs, Mission, SensorPreset};
 
 /// With fewer, a class of very short flights might give no example.
 const FEWEST_VIEWS: usize = 20;
@@ -36,11 +37,11 @@ pub struct LabelledFlight {
 /// How flights become examples.
 ///
 /// Each flight is seen many times. A *view* is one flight through one sensor, and gives an example
-/// at some of its seconds. Every class gets equally many
-/// views, so the classes start out equally likely.
+/// at some of its seconds. Every class gets equally many views, so the classes start out equally
+/// likely.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct DataSettings {
+pub struct TrainingSetSettings {
     /// What the models read. Default: the whole track.
     pub inputs: Inputs,
     /// Views of each class to train on; each gives about 20 examples. At most 100,000. Default 600.
@@ -54,7 +55,7 @@ pub struct DataSettings {
     pub unrelated: Vec<Mission>,
     /// Each view is through one of these, picked at random. Default: as recorded and GPS, each
     /// twice as often as either radar.
-    pub sensors: Vec<Sensor>,
+    pub sensors: Vec<SensorPreset>,
     /// Whether each view is turned to a random heading. Default true.
     pub random_headings: bool,
     /// The share of a real flight's views that are also resized, sped up or slowed, mirrored, or
@@ -67,9 +68,9 @@ pub struct DataSettings {
     pub seed: u64,
 }
 
-impl Default for DataSettings {
+impl Default for TrainingSetSettings {
     fn default() -> Self {
-        use Sensor::*;
+        use SensorPreset::*;
         Self {
             inputs: Inputs::default(),
             views_per_class: 600,
@@ -84,7 +85,7 @@ impl Default for DataSettings {
     }
 }
 
-impl DataSettings {
+impl TrainingSetSettings {
     fn check(&self) -> Result<(), cphy_core::Error> {
         use cphy_core::Error;
         self.inputs.check()?;
@@ -133,9 +134,9 @@ impl TrainingSet {
     /// Splits `flights` by group and draws the views. Flights too short to read are left out.
     ///
     /// # Errors
-    /// [`Error::TooFewClasses`], [`Error::ReservedClass`], [`Error::TooFewFlights`], and
-    /// [`Error::Invalid`] for a bad setting or more than 64 classes.
-    pub fn new(flights: &[LabelledFlight], settings: &DataSettings) -> Result<Self, Error> {
+    /// [`Error::TooFewClasses`], [`Error::ReservedClass`], [`Error::TooFewFlights`],
+    /// [`Error::TooLong`], and [`Error::Invalid`] for a bad setting or more than 64 classes.
+    pub fn new(flights: &[LabelledFlight], settings: &TrainingSetSettings) -> Result<Self, Error> {
         settings.check()?;
         let (names, mut pools): (Vec<Arc<str>>, Vec<_>) =
             split(flights, settings)?.into_iter().unzip();
@@ -188,13 +189,14 @@ type SplitClass<'a> = (Arc<str>, [Pool<'a>; 2]);
 
 fn split<'a>(
     flights: &'a [LabelledFlight],
-    settings: &DataSettings,
+    settings: &TrainingSetSettings,
 ) -> Result<Vec<SplitClass<'a>>, Error> {
     let needed_s = settings.inputs.seconds_needed() - 1;
     let mut classes: BTreeMap<&str, BTreeMap<&str, Vec<&Trajectory>>> = BTreeMap::new();
     for flight in flights {
         let groups = classes.entry(&flight.class).or_default();
-        if longest_stretch_s(&flight.trajectory) >= needed_s as f64 {
+        check_duration(&flight.trajectory)?;
+        if flight.trajectory.segment_durations_s().any(|found_s| found_s >= needed_s as f64) {
             groups.entry(&flight.group).or_default().push(&flight.trajectory);
         }
     }
@@ -227,13 +229,4 @@ fn split<'a>(
         Ok((class.into(), pools))
     });
     pools.collect()
-}
-
-/// The seconds that `flight`'s stretches without a gap last.
-pub(crate) fn stretches_s(flight: &Trajectory) -> impl Iterator<Item = f64> {
-    flight.segments().map(|segment| segment[segment.len() - 1].time_s - segment[0].time_s)
-}
-
-pub(crate) fn longest_stretch_s(flight: &Trajectory) -> f64 {
-    stretches_s(flight).fold(0.0, f64::max)
 }

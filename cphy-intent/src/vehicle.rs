@@ -18,22 +18,22 @@
 //! ```
 //!
 //! [`VehicleModel`] is the LSTM of "Predicting UAV Type: An Exploration of Sampling and Data
-//! Augmentation for Time Series Classification". It learns any types from your own [`Log`]s, and
-//! [`train`] runs the whole method:
+//! Augmentation for Time LogSeries Classification". It learns any types from your own [`VehicleLog`]s, and
+//! [`VehicleModel::fit_and_score`] runs the whole method:
 //!
 //! ```
-//! use cphy_intent::vehicle::{Log, Sampling, Series, VehicleSettings, train};
+//! use cphy_intent::vehicle::{LogSeries, Sampling, VehicleLog, VehicleModel, VehicleSettings};
 //!
 //! let log = |name: String, label: &str, throttle: f64| {
-//!     let throttle = Series::new((0..60).map(|second| (f64::from(second), throttle)));
-//!     Log { name, label: Some(label.into()), series: [("throttle".into(), throttle)].into() }
+//!     let throttle = LogSeries::new((0..60).map(|second| (f64::from(second), throttle)));
+//!     VehicleLog { name, label: Some(label.into()), series: [("throttle".into(), throttle)].into() }
 //! };
 //! let light = (0..4).map(|i| log(format!("q{i}"), "quadrotor", 0.40 + 0.01 * f64::from(i)));
 //! let heavy = (0..4).map(|i| log(format!("h{i}"), "hexarotor", 0.60 + 0.01 * f64::from(i)));
-//! let logs: Vec<Log> = light.chain(heavy).collect();
+//! let logs: Vec<VehicleLog> = light.chain(heavy).collect();
 //!
 //! let settings = VehicleSettings { sampling: Sampling::average(10), ..Default::default() };
-//! let (model, report) = train(&logs, &settings, &|_done, _total| {})?;
+//! let (model, report) = VehicleModel::fit_and_score(&logs, &settings, &|_done, _total| {})?;
 //! assert_eq!(report.cross_validation.macro_f1, 1.0);
 //! assert_eq!(model.classify(&log("new".into(), "", 0.59))?.label, "hexarotor");
 //! # Ok::<(), cphy_intent::Error>(())
@@ -55,7 +55,7 @@ pub use self::augmentation::Augmentation;
 pub use self::features::{Coverage, FeatureSettings, SubsetScore};
 pub use self::folds::{CrossValidation, cross_validate};
 pub use self::imbalance::Rebalancing;
-pub use self::log::{Log, Series};
+pub use self::log::{LogSeries, VehicleLog};
 pub use self::model::{VehicleEstimate, VehicleModel, VehicleSettings};
-pub use self::report::{LeftOut, Omission, TrainingReport, train};
+pub use self::report::{LeftOut, Omission, VehicleReport};
 pub use self::sampling::Sampling;

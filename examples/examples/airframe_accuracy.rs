@@ -1,4 +1,4 @@
-//! Scores the multirotor or fixed-wing model, or trains the one that is embedded.
+//! IntentScores the multirotor or fixed-wing model, or trains the one that is embedded.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -10,12 +10,12 @@ use cphy_core::scores::ConfusionMatrix;
 use cphy_core::{Sample, Trajectory};
 use cphy_examples::{data_path, flight_manifest};
 use cphy_intent::vehicle::{AirframeEstimate, AirframeFlight, AirframeModel, AirframeSettings};
-use cphy_intent::{Airframe, Sensor};
+use cphy_intent::{Airframe, SensorPreset};
 use cphy_io::Vehicle;
 
 #[derive(Parser)]
 enum Command {
-    /// Scores each fold of the manifest by a model of the others.
+    /// IntentScores each fold of the manifest by a model of the others.
     Folds {
         /// Leaves fold 0 out altogether, for trying settings.
         #[arg(long)]
@@ -24,7 +24,7 @@ enum Command {
         #[arg(long, default_value_t = AirframeSettings::default().simulated_share)]
         simulated_share: f64,
     },
-    /// Scores each source by a model of the others.
+    /// IntentScores each source by a model of the others.
     Sources {
         /// Leaves fold 0 out altogether, for trying settings.
         #[arg(long)]
@@ -129,14 +129,14 @@ fn score_degraded(results: &[HeldOut]) -> Result<()> {
     })?;
     print_row("a sample every 3 s", results, |track, _| Ok(track.resample(3.0)?))?;
     print_row("no height", results, |track, _| Ok(track.map_positions(|at| at.xy().push(0.0))?))?;
-    for sensor in [Sensor::PaperRadar, Sensor::CoarseRadar] {
+    for sensor in [SensorPreset::PaperRadar, SensorPreset::CoarseRadar] {
         let observe = |track: &Trajectory, seed| Ok(sensor.observe(track, seed)?);
         print_row(&format!("simulated {sensor:?}"), results, observe)?;
     }
     Ok(())
 }
 
-/// Scores the tracks that `change`, given a seed, leaves long enough to judge.
+/// IntentScores the tracks that `change`, given a seed, leaves long enough to judge.
 fn print_row(
     title: &str,
     results: &[HeldOut],

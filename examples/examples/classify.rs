@@ -1,9 +1,9 @@
 //! Watch the verdict on a simulated survey firm up as its lines appear.
 
-use cphy_intent::{IntentModel, Mission, Sensor};
+use cphy_intent::{IntentModel, Mission, SensorPreset};
 
 fn main() -> anyhow::Result<()> {
-    let log = Sensor::Gps.observe(&Mission::Mapping.fly(6).trajectory, 0)?;
+    let log = SensorPreset::Gps.observe(&Mission::Mapping.fly(6).trajectory, 0)?;
     let analysis = IntentModel::embedded().analyze(&log)?;
     for step in analysis.steps.iter().step_by(20).take(15) {
         let size_m = step.boxes[1].best.size();

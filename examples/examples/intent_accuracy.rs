@@ -8,8 +8,8 @@ use clap::{Parser, ValueEnum};
 use cphy_core::scores::auroc;
 use cphy_examples::Folds;
 use cphy_intent::{
-    Classifier, ClassifierSettings, Evaluation, EvaluationSettings, IntentModel, IntentSettings,
-    LabelledFlight, Mission, NoveltyScore, Scores, Sensor, TrainingSet,
+    Classifier, ClassifierSettings, IntentEvaluation, IntentEvaluationSettings, IntentModel,
+    IntentScores, IntentSettings, LabelledFlight, Mission, NoveltyScore, SensorPreset, TrainingSet,
 };
 
 const SETTLED_S: f64 = 64.0;
@@ -47,18 +47,18 @@ fn main() -> Result<()> {
 fn by_fold(folds: &Folds) -> Result<()> {
     let mut settings = IntentSettings::embedded();
     settings.airspace.paths = None;
-    let [mut logs, mut radar, mut with_other] = [(); 3].map(|()| Evaluation::default());
-    println!("{}", Scores::table_header());
+    let [mut logs, mut radar, mut with_other] = [(); 3].map(|()| IntentEvaluation::default());
+    println!("{}", IntentScores::table_header());
     for left_out in 0..5 {
         let [training, test] = folds.split(|fold, _| fold == left_out);
         let model = IntentModel::fit(&training, &settings, &mut |_| ControlFlow::Continue(()))?;
-        let evaluation = run(&model, &test, Sensor::AsRecorded)?;
+        let evaluation = run(&model, &test, SensorPreset::AsRecorded)?;
         show(&format!("fold {left_out}"), &evaluation)?;
         logs.extend(evaluation);
-        radar.extend(run(&model, &test, Sensor::PaperRadar)?);
+        radar.extend(run(&model, &test, SensorPreset::PaperRadar)?);
         let tracks =
             folds.select(|fold, flight| fold == left_out && flight.source == "radar-tracks");
-        with_other.extend(run(&model, &tracks, Sensor::AsRecorded)?);
+        with_other.extend(run(&model, &tracks, SensorPreset::AsRecorded)?);
     }
     show("all folds", &logs)?;
     show("all, by paper radar", &radar)?;
@@ -72,7 +72,7 @@ fn by_source(folds: &Folds) -> Result<()> {
     let settings = IntentSettings::embedded();
     let normal = folds.select(|_, flight| flight.class != Folds::OTHER);
     let sources = std::collections::BTreeSet::from_iter(normal.iter().map(|flight| &flight.source));
-    println!("{}", Scores::table_header());
+    println!("{}", IntentScores::table_header());
     for source in sources {
         let [mut training, test] = folds.split(|_, flight| flight.source == *source);
         // A class that has lost its only source is learned from simulated flights alone.
@@ -82,7 +82,8 @@ fn by_source(folds: &Folds) -> Result<()> {
             }
         }
         let classifier = fit(&TrainingSet::new(&training, &settings.data)?, &settings.classifier)?;
-        let evaluation = Evaluation::run(&classifier, None, &test, &EvaluationSettings::default())?;
+        let evaluation =
+            IntentEvaluation::run(&classifier, None, &test, &IntentEvaluationSettings::default())?;
         show(&format!("without {source}"), &evaluation)?;
     }
     Ok(())
@@ -126,9 +127,9 @@ fn window(folds: &Folds) -> Result<()> {
     let model = IntentModel::fit(&training, &IntentSettings::hybrid(32), &mut |_| {
         ControlFlow::Continue(())
     })?;
-    println!("{}", Scores::table_header());
+    println!("{}", IntentScores::table_header());
     for (name, sensor) in
-        [("32 s windows", Sensor::AsRecorded), ("by paper radar", Sensor::PaperRadar)]
+        [("32 s windows", SensorPreset::AsRecorded), ("by paper radar", SensorPreset::PaperRadar)]
     {
         println!("{}", run(&model, &test, sensor)?.scores(0.0)?.table_row(name));
     }
@@ -139,17 +140,21 @@ fn fit(set: &TrainingSet, settings: &ClassifierSettings) -> Result<Classifier> {
     Ok(Classifier::fit(set, settings, &mut |_| ControlFlow::Continue(()))?)
 }
 
-fn run(model: &IntentModel, flights: &[LabelledFlight], sensor: Sensor) -> Result<Evaluation> {
-    Ok(Evaluation::run(
+fn run(
+    model: &IntentModel,
+    flights: &[LabelledFlight],
+    sensor: SensorPreset,
+) -> Result<IntentEvaluation> {
+    Ok(IntentEvaluation::run(
         model,
         Some(model),
         flights,
-        &EvaluationSettings { sensor, ..Default::default() },
+        &IntentEvaluationSettings { sensor, ..Default::default() },
     )?)
 }
 
 /// Prints the figures once a track has settled, and those at every age.
-fn show(name: &str, evaluation: &Evaluation) -> Result<()> {
+fn show(name: &str, evaluation: &IntentEvaluation) -> Result<()> {
     println!("{}", evaluation.scores(SETTLED_S)?.table_row(name));
     println!("{}", evaluation.scores(0.0)?.table_row("  at every age"));
     Ok(())
@@ -179,9 +184,9 @@ fn equal_age_auroc(
     novel: &[LabelledFlight],
     normal: &[LabelledFlight],
 ) -> Result<f64> {
-    let settings = EvaluationSettings { stride_s: 64, ..Default::default() };
+    let settings = IntentEvaluationSettings { stride_s: 64, ..Default::default() };
     let [novel, normal] =
-        [novel, normal].map(|flights| Evaluation::run(model, None, flights, &settings));
+        [novel, normal].map(|flights| IntentEvaluation::run(model, None, flights, &settings));
     let (novel, normal) = (novel?, normal?);
     let areas =
         NOVELTY_AGES_S.map(|age_s| auroc(&novel.novelty_at(age_s), &normal.novelty_at(age_s)));

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::Parser;
 use cphy::conflict::LocalZone;
-use cphy::intent::{Mission, Sensor};
+use cphy::intent::{Mission, SensorPreset};
 use cphy::pipeline::{Monitor, MonitorSettings, Stages};
 use cphy::{Enu, Measurement, Report, Trajectory};
 use rand::rngs::Xoshiro256PlusPlus;
@@ -27,7 +27,7 @@ fn main() -> Result<()> {
     let missions = (0..).map(|seed| Mission::KNOWN[seed as usize % 4].fly(seed).trajectory);
     let missions =
         missions.filter(|flight| flight.duration_s() > f64::from(WARM_UP_S + TIMED_S + 5));
-    let logs = missions.zip(0..200).map(|(flight, seed)| Sensor::Gps.observe(&flight, seed));
+    let logs = missions.zip(0..200).map(|(flight, seed)| SensorPreset::Gps.observe(&flight, seed));
     let logs: Vec<Trajectory> = logs.collect::<Result<_, _>>()?;
     for drones in Arguments::parse().drones {
         let (seconds, tracks) = cost_of_a_second(&logs, drones)?;
@@ -46,9 +46,9 @@ fn cost_of_a_second(logs: &[Trajectory], drones: usize) -> Result<(f64, usize)> 
     let mut spot = || [(); 2].map(|()| random.random_range(0.0..side_m));
     let zones = (0..drones).map(|index| LocalZone::circle(&format!("zone {index}"), spot(), 50.0));
     let mut monitor = Monitor::new(
-        MonitorSettings::default(),
         zones.collect::<Result<_, _>>()?,
         Stages::default(),
+        MonitorSettings::default(),
     )?;
     // Each drone is placed so that it is inside the area while it is timed.
     let fleet = logs.iter().cycle().take(drones).filter_map(|log| {
@@ -68,7 +68,8 @@ fn cost_of_a_second(logs: &[Trajectory], drones: usize) -> Result<(f64, usize)> 
         });
         let (reports, start) = (Vec::from_iter(reports), Instant::now());
         for report in &reports {
-            tracks = monitor.push(report)?.map_or(tracks, |situation| situation.tracks.len());
+            tracks =
+                monitor.push(report)?.last().map_or(tracks, |situation| situation.tracks.len());
         }
         if second >= WARM_UP_S {
             timed_s += start.elapsed().as_secs_f64();

@@ -7,8 +7,8 @@ use std::ops::ControlFlow;
 use anyhow::Result;
 use clap::Parser;
 use cphy_conflict::grid::{
-    Architecture, DistanceRule, GridNetwork, GridSettings, NetworkSettings, Outcomes, Snapshot,
-    Split, Traffic, TrafficBatch,
+    DistanceRule, GridArchitecture, GridNetwork, GridNetworkSettings, GridSettings, Outcomes,
+    Snapshot, Split, Traffic, TrafficBatch,
 };
 use cphy_examples::{Panel, save_figure};
 
@@ -62,7 +62,7 @@ fn conditions(
             TrafficBatch::simulate(&GridSettings::default(), traffic, drones, SAMPLES, seed)?;
         for &look_ahead in look_aheads {
             let split = Split::new(batch.snapshots(look_ahead)?, seed);
-            let network = fit(&split, &NetworkSettings::paper())?;
+            let network = fit(&split, &GridNetworkSettings::paper())?;
             let outcomes = score(&network, &split.test, 0.5)?;
             let commoner = network.conflict_rate() > 0.5;
             let majority = Outcomes::new(&split.test, vec![commoner; split.test.len()])?.accuracy;
@@ -93,8 +93,11 @@ fn compare(conditions: &[Condition]) -> Result<()> {
         let test = split.balanced_test();
         let balanced = |network: &GridNetwork| score(network, &test, network.conflict_rate());
         let convolutional = |frames| {
-            let architecture = Architecture::Convolutional { frames };
-            balanced(&fit(split, &NetworkSettings { architecture, ..NetworkSettings::default() })?)
+            let architecture = GridArchitecture::Convolutional { frames };
+            balanced(&fit(
+                split,
+                &GridNetworkSettings { architecture, ..GridNetworkSettings::default() },
+            )?)
         };
         let rule = DistanceRule::fit(&split.training, &GridSettings::default());
         let rule = Outcomes::new(&test, test.iter().map(|snapshot| rule.predict(snapshot)))?;
@@ -117,13 +120,13 @@ fn compare(conditions: &[Condition]) -> Result<()> {
     Ok(())
 }
 
-fn fit(split: &Split, settings: &NetworkSettings) -> Result<GridNetwork> {
+fn fit(split: &Split, settings: &GridNetworkSettings) -> Result<GridNetwork> {
     let quiet = &mut |_: &_| ControlFlow::Continue(());
     Ok(GridNetwork::fit(&split.training, &GridSettings::default(), settings, quiet)?)
 }
 
 fn score(network: &GridNetwork, snapshots: &[Snapshot], threshold: f64) -> Result<Outcomes> {
-    let probabilities = network.probabilities(snapshots)?;
+    let probabilities = network.predict(snapshots)?;
     Ok(Outcomes::new(snapshots, probabilities.iter().map(|&stated| stated > threshold))?)
 }
 

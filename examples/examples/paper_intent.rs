@@ -11,8 +11,9 @@ use clap::Parser;
 use cphy_core::{AirspacePredictor, IntentClassifier};
 use cphy_examples::{Folds, LinearRegressor, RandomForest};
 use cphy_intent::{
-    AirspaceModel, AirspaceSettings, Classifier, ClassifierSettings, DataSettings, Encoder,
-    Evaluation, EvaluationSettings, Inputs, LabelledFlight, Scores, Sensor, TrainingSet,
+    AirspaceModel, AirspaceSettings, Classifier, ClassifierSettings, Encoder, Inputs,
+    IntentEvaluation, IntentEvaluationSettings, IntentScores, LabelledFlight, SensorPreset,
+    TrainingSet, TrainingSetSettings,
 };
 
 const HYBRID: &str = "Hybrid";
@@ -66,7 +67,7 @@ struct Arguments {
 /// One model on one window length, over its folds.
 #[derive(Default)]
 struct Trial {
-    evaluation: Evaluation,
+    evaluation: IntentEvaluation,
     training_s: Vec<f64>,
     testing_s: f64,
 }
@@ -79,24 +80,24 @@ struct Fold<'a> {
     set: TrainingSet,
     test: &'a [LabelledFlight],
     seconds: usize,
-    sensor: Sensor,
+    sensor: SensorPreset,
 }
 
 fn main() -> Result<()> {
     let (arguments, folds, mut trials) = (Arguments::parse(), Folds::read()?, Trials::default());
-    let sensor = if arguments.radar { Sensor::PaperRadar } else { Sensor::AsRecorded };
+    let sensor = if arguments.radar { SensorPreset::PaperRadar } else { SensorPreset::AsRecorded };
     for left_out in 0..5 {
         let [training, test] = folds.split(|fold, _| fold == left_out);
         for seconds in [8, 16, 32, 64] {
             eprintln!("fold {left_out}, windows of {seconds} s");
-            let data = DataSettings {
+            let data = TrainingSetSettings {
                 inputs: Inputs::Window { seconds, turned: false },
                 views_per_class: 300,
                 unrelated: Vec::new(),
                 sensors: vec![sensor],
                 random_headings: false,
                 varied_share: 0.0,
-                ..DataSettings::default()
+                ..TrainingSetSettings::default()
             };
             let fold =
                 Fold { set: TrainingSet::new(&training, &data)?, test: &test, seconds, sensor };
@@ -154,7 +155,7 @@ impl Fold<'_> {
     ) -> Result<()> {
         let trial = trials.0.entry(name).or_default().entry(self.seconds).or_default();
         trial.training_s.push(training_start.elapsed().as_secs_f64());
-        let settings = EvaluationSettings {
+        let settings = IntentEvaluationSettings {
             sensor: self.sensor,
             random_headings: false,
             stride_s: (self.seconds as u64 / 2).min(16),
@@ -162,7 +163,9 @@ impl Fold<'_> {
             seed: 0,
         };
         let start = Instant::now();
-        trial.evaluation.extend(Evaluation::run(classifier, predictor, self.test, &settings)?);
+        trial
+            .evaluation
+            .extend(IntentEvaluation::run(classifier, predictor, self.test, &settings)?);
         trial.testing_s += start.elapsed().as_secs_f64();
         Ok(())
     }
@@ -198,7 +201,7 @@ impl Trials {
         &self,
         name: &str,
         paper: [f64; N],
-        figures: fn(&Scores) -> Option<[f64; N]>,
+        figures: fn(&IntentScores) -> Option<[f64; N]>,
     ) -> Result<()> {
         let Some(windows) = self.0.get(name) else { return Ok(()) };
         let mut means = [0.0; N];

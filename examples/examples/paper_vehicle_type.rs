@@ -11,10 +11,10 @@ use clap::Parser;
 use cphy_core::nalgebra::Rotation3;
 use cphy_core::{Enu, Trajectory};
 use cphy_intent::vehicle::{
-    Augmentation, Coverage, Log, Rebalancing, Sampling, Series, VehicleSettings, cross_validate,
-    train,
+    Augmentation, Coverage, LogSeries, Rebalancing, Sampling, VehicleLog, VehicleModel,
+    VehicleSettings, cross_validate,
 };
-use cphy_intent::{Airframe, Mission, Sensor};
+use cphy_intent::{Airframe, Mission, SensorPreset};
 use cphy_io::UlogFields;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -45,7 +45,7 @@ fn main() -> Result<()> {
         print_ulog_coverage(&paths);
         let (logs, warnings) = cphy::pipeline::read_vehicle_logs(&folder, &Default::default())?;
         warnings.iter().for_each(|warning| eprintln!("{warning}"));
-        println!("{}", train(&logs, &settings, &|_, _| {})?.1);
+        println!("{}", VehicleModel::fit_and_score(&logs, &settings, &|_, _| {})?.1);
         return Ok(());
     }
     if !arguments.full {
@@ -86,7 +86,7 @@ fn main() -> Result<()> {
     println!("\nSubset search: the position and three more features");
     settings.features.base = ["east", "north", "up"].map(|axis| format!("position.{axis}")).into();
     settings.features.subsets = 5;
-    println!("{}", train(&logs, &settings, &|_, _| {})?.1);
+    println!("{}", VehicleModel::fit_and_score(&logs, &settings, &|_, _| {})?.1);
     Ok(())
 }
 
@@ -95,7 +95,7 @@ fn print_header(title: &str) {
     println!("| --- | --- | --- | --- | --- | --- |");
 }
 
-fn print_row(title: &str, logs: &[Log], settings: &VehicleSettings) -> Result<()> {
+fn print_row(title: &str, logs: &[VehicleLog], settings: &VehicleSettings) -> Result<()> {
     let scores = cross_validate(logs, settings)?;
     let classes: String = scores.f1.iter().map(|f1| format!(" {f1:.2} |")).collect();
     let folds = || scores.fold_macro_f1.iter().copied();
@@ -104,7 +104,7 @@ fn print_row(title: &str, logs: &[Log], settings: &VehicleSettings) -> Result<()
     Ok(())
 }
 
-/// The paper's survey of PX4's topics. `UlogFields::series` gives any of them for a `Log`.
+/// The paper's survey of PX4's topics. `UlogFields::series` gives any of them for a `VehicleLog`.
 fn print_ulog_coverage(paths: &[PathBuf]) {
     let files = Vec::from_iter(paths.iter().filter_map(|path| UlogFields::read(path, &[]).ok()));
     let coverage = Coverage::new(files.iter().map(UlogFields::names));
@@ -115,7 +115,7 @@ fn print_ulog_coverage(paths: &[PathBuf]) {
     );
 }
 
-fn simulate_logs(rare: usize) -> Result<Vec<Log>> {
+fn simulate_logs(rare: usize) -> Result<Vec<VehicleLog>> {
     let random = &mut Xoshiro256PlusPlus::seed_from_u64(0);
     let mut logs = Vec::new();
     for (label, airframe, count) in [
@@ -140,7 +140,7 @@ fn simulate_logs(rare: usize) -> Result<Vec<Log>> {
 ///
 /// A hexarotor is assumed to be heavier: it hovers at more throttle and leans less into the air.
 /// Both ranges overlap a quadrotor's.
-fn record(path: &Trajectory, label: &str, random: &mut Xoshiro256PlusPlus) -> Result<Log> {
+fn record(path: &Trajectory, label: &str, random: &mut Xoshiro256PlusPlus) -> Result<VehicleLog> {
     let (level_throttle, drag_per_s) = match label {
         "quadrotor" => (random.random_range(0.30..0.55), random.random_range(0.15..0.35)),
         "hexarotor" => (random.random_range(0.48..0.68), random.random_range(0.08..0.22)),
@@ -167,8 +167,8 @@ fn record(path: &Trajectory, label: &str, random: &mut Xoshiro256PlusPlus) -> Re
         (time_s, [roll, pitch, FRAC_PI_2 - course, throttle, site_m + now.z, warmth_c])
     }));
 
-    let mut log = Log::default();
-    log.add_track(&Sensor::Gps.observe(path, random.random())?);
+    let mut log = VehicleLog::default();
+    log.add_track(&SensorPreset::Gps.observe(path, random.random())?);
     // Name, noise, every how many states it is logged, and the share of logs that have it.
     let channels = [
         ("attitude.roll", 0.02, 1, 0.95),
@@ -184,7 +184,8 @@ fn record(path: &Trajectory, label: &str, random: &mut Xoshiro256PlusPlus) -> Re
                 (*time_s, values[index] + noise * random.sample::<f64, _>(StandardNormal))
             });
             let is_angle = name.starts_with("attitude");
-            let series = if is_angle { Series::of_angles(points) } else { Series::new(points) };
+            let series =
+                if is_angle { LogSeries::of_angles(points) } else { LogSeries::new(points) };
             log.series.insert(name.into(), series);
         }
     }

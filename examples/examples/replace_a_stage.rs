@@ -1,7 +1,5 @@
 //! Give the monitor a rule of your own in place of the intent network.
 
-use std::sync::Arc;
-
 use cphy::pipeline::{Demo, Stages};
 use cphy::{History, Intent, IntentClassifier, StageError};
 
@@ -25,8 +23,7 @@ impl IntentClassifier for Loitering {
 }
 
 fn main() -> anyhow::Result<()> {
-    let situations =
-        Demo::new()?.run(Stages { classifier: Arc::new(Loitering), ..Stages::default() })?;
+    let situations = Demo::new()?.run(Stages::default().with_classifier(Loitering))?;
     for track in situations.last().iter().flat_map(|situation| &situation.tracks) {
         let label = track.intent.as_ref().map_or("too young", |intent| &intent.label);
         println!(

@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 
 use cphy_intent::{
-    Evaluation, EvaluationSettings, IntentModel, IntentSettings, LabelledFlight, Mission, Scores,
+    IntentEvaluation, IntentEvaluationSettings, IntentModel, IntentScores, IntentSettings,
+    LabelledFlight, Mission,
 };
 
 fn flights(seeds: std::ops::Range<u64>) -> Vec<LabelledFlight> {
@@ -36,10 +37,10 @@ fn main() -> anyhow::Result<()> {
 
     let unseen = flights(120..160);
     let evaluation =
-        Evaluation::run(&model, Some(&model), &unseen, &EvaluationSettings::default())?;
+        IntentEvaluation::run(&model, Some(&model), &unseen, &IntentEvaluationSettings::default())?;
     println!(
         "{}\n{}",
-        Scores::table_header(),
+        IntentScores::table_header(),
         evaluation.scores(64.0)?.table_row("unseen flights")
     );
     Ok(())

@@ -2,7 +2,7 @@
 //! into a prison's airspace. No network is needed.
 
 use anyhow::Result;
-use cphy_conflict::{LocalZone, Track, ZoneAlerts, ZoneSettings, ZoneWatch};
+use cphy_conflict::{LocalZone, WatchedTrack, ZoneAlerts, ZoneSettings, ZoneWatch};
 use cphy_core::{History, Sample};
 
 fn main() -> Result<()> {
@@ -10,7 +10,7 @@ fn main() -> Result<()> {
     let stadium = LocalZone::circle("stadium", [650.0, 0.0], 100.0)?;
     let walls = [[350.0, 450.0], [550.0, 450.0], [550.0, 550.0], [350.0, 550.0]];
     let prison = LocalZone::polygon("prison", &[walls])?.between_heights(0.0, 120.0)?;
-    let watch = ZoneWatch::new([stadium, prison], &ZoneSettings::default())?;
+    let watch = ZoneWatch::new([stadium, prison], ZoneSettings::default())?;
 
     // Each track has its own history and alerts. The watch is shared.
     let position = |time_s: f64| [10.0 * time_s.min(42.0), 10.0 * (time_s - 42.0).max(0.0), 60.0];
@@ -20,7 +20,7 @@ fn main() -> Result<()> {
     for time_s in (1..=100).map(f64::from) {
         history.push(Sample::new(time_s, position(time_s)))?;
         let before = alerts.level();
-        let entries = watch.update(&Track::from_history(&history), &mut alerts)?;
+        let entries = watch.update(&WatchedTrack::from_history(&history), &mut alerts)?;
         if alerts.level() == before {
             continue;
         }

@@ -9,11 +9,11 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Parser;
-use cphy_conflict::{AlertLevel, LocalZone, Track, ZoneAlerts, ZoneSettings, ZoneWatch};
+use cphy_conflict::{AlertLevel, LocalZone, WatchedTrack, ZoneAlerts, ZoneSettings, ZoneWatch};
 use cphy_core::scores::Reliability;
 use cphy_core::{Airspace, Enu, History, Sample, Trajectory};
 use cphy_examples::Folds;
-use cphy_intent::{IntentModel, IntentSettings, LabelledFlight};
+use cphy_intent::{AssessedSecond, IntentModel, IntentSettings, LabelledFlight};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -135,13 +135,13 @@ fn tallies(scenes: &[&Scene], settings: &ZoneSettings) -> Result<[Tally; 3]> {
     let mut tallies: [Tally; 3] = Default::default();
     for scene in scenes {
         tallies[0].add(scene, &straight, |second| {
-            let mut track = Track::from_history(&second.history);
+            let mut track = WatchedTrack::from_history(&second.history);
             track.estimate.covariance.fill(0.0);
             track
         })?;
-        tallies[1].add(scene, settings, |second| Track::from_history(&second.history))?;
+        tallies[1].add(scene, settings, |second| WatchedTrack::from_history(&second.history))?;
         tallies[2].add(scene, settings, |Second { history, airspace, .. }| {
-            Track::from_history(history).with_airspace(airspace, history)
+            WatchedTrack::from_history(history).with_airspace(airspace, history)
         })?;
     }
     Ok(tallies)
@@ -163,17 +163,19 @@ impl Scene {
             LocalZone::circle(&index.to_string(), centre.xy().into(), RADIUS_M)
         });
         let zones = zones.collect::<Result<Vec<_>, _>>()?;
-        let histories: Vec<_> = History::replay(path, |_| true).collect();
-        let assessed = model.assess(&histories.iter().collect::<Vec<_>>());
-        let seconds = histories.into_iter().zip(assessed).filter_map(|(history, assessed)| {
-            let future = future(path, history.latest())?;
-            let entry_in_s = zones.iter().map(|zone| {
-                let entry_s = future.windows(2).find_map(|leg| zone.entry_on_leg(leg[0], leg[1]));
-                entry_s.map(|entry_s| entry_s - future[0].time_s)
+
+        let assessed = model.replay(path)?.collect::<Result<Vec<_>, _>>()?;
+        let seconds =
+            assessed.into_iter().filter_map(|AssessedSecond { history, airspace, .. }| {
+                let future = future(path, history.latest())?;
+                let entry_in_s = zones.iter().map(|zone| {
+                    let entry_s =
+                        future.windows(2).find_map(|leg| zone.entry_on_leg(leg[0], leg[1]));
+                    entry_s.map(|entry_s| entry_s - future[0].time_s)
+                });
+
+                Some(Second { entry_in_s: entry_in_s.collect(), history, airspace })
             });
-            let airspace = assessed.map(|(_, airspace)| airspace).unwrap_or_default();
-            Some(Second { entry_in_s: entry_in_s.collect(), history, airspace })
-        });
         Ok(Self { seconds: seconds.collect(), zones, flight })
     }
 }
@@ -192,9 +194,9 @@ impl Tally {
         &mut self,
         scene: &Scene,
         settings: &ZoneSettings,
-        track: impl Fn(&Second) -> Track,
+        track: impl Fn(&Second) -> WatchedTrack,
     ) -> Result<()> {
-        let watch = ZoneWatch::new(scene.zones.clone(), settings)?;
+        let watch = ZoneWatch::new(scene.zones.clone(), *settings)?;
         let mut alerts = ZoneAlerts::default();
         let mut stated =
             vec![vec![(0.0, AlertLevel::Clear); scene.seconds.len()]; ZONES_PER_FLIGHT];

@@ -49,7 +49,8 @@ pub fn save_figure(name: &str, columns: usize, panels: &[Panel]) -> Result<PathB
     let path = folder.join(format!("{name}.svg"));
     let rows = panels.len().div_ceil(columns);
     let size = (PANEL_PIXELS.0 * columns as u32, PANEL_PIXELS.1 * rows as u32);
-    let page = SVGBackend::new(&path, size).into_drawing_area();
+    let mut svg = String::new();
+    let page = SVGBackend::with_string(&mut svg, size).into_drawing_area();
     page.fill(&WHITE)?;
     for (panel, area) in panels.iter().zip(page.split_evenly((rows, columns))) {
         let mut chart = ChartBuilder::on(&area)
@@ -72,5 +73,7 @@ pub fn save_figure(name: &str, columns: usize, panels: &[Panel]) -> Result<PathB
         chart.configure_series_labels().background_style(WHITE.mix(0.8)).draw()?;
     }
     page.present()?;
-    Ok(path.clone())
+    drop(page);
+    cphy_core::write_atomically(&path, svg.as_bytes())?;
+    Ok(path)
 }

@@ -1,12 +1,17 @@
+use std::path::Path;
+
 use burn::module::Module;
 use burn::tensor::activation::{log_sigmoid, sigmoid};
 use burn::tensor::{Device, Tensor};
-use cphy_nn::{Activation, Dense, Examples, Init, Observer, Pass, TrainSettings, train};
+use cphy_nn::{
+    Activation, Dense, Examples, Init, ModelFile, Observer, Pass, TrainSettings, Weights, train,
+};
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, GridSettings, Snapshot};
+use super::{GridCell, GridSettings, Snapshot};
 use crate::Error;
 
+const KIND: &str = "grid";
 /// A drone was at one of (k + 1)² cells k steps ago, and the kernel has a tap for each.
 const TAPS: usize = Snapshot::FRAMES * (Snapshot::FRAMES + 1) * (2 * Snapshot::FRAMES + 1) / 6;
 /// Distances to the zone are told apart up to this many cells.
@@ -23,7 +28,7 @@ const VALIDATION_EVERY: usize = 6;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Architecture {
+pub enum GridArchitecture {
     /// The paper's 400-3-1: an input for each cell of the present frame, three logistic units and
     /// a logistic output.
     Paper,
@@ -40,14 +45,14 @@ pub enum Architecture {
 /// What [`GridNetwork::fit`] builds, and how.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct NetworkSettings {
+pub struct GridNetworkSettings {
     /// Default: convolutional, over three frames.
-    pub architecture: Architecture,
+    pub architecture: GridArchitecture,
     /// The training loop's settings.
     pub training: TrainSettings,
 }
 
-impl Default for NetworkSettings {
+impl Default for GridNetworkSettings {
     fn default() -> Self {
         let training = TrainSettings {
             epochs: 12,
@@ -55,11 +60,14 @@ impl Default for NetworkSettings {
             weight_decay: 0.3,
             ..TrainSettings::default()
         };
-        Self { architecture: Architecture::Convolutional { frames: Snapshot::FRAMES }, training }
+        Self {
+            architecture: GridArchitecture::Convolutional { frames: Snapshot::FRAMES },
+            training,
+        }
     }
 }
 
-impl NetworkSettings {
+impl GridNetworkSettings {
     /// The paper's network, for at most its 1,000 iterations.
     pub fn paper() -> Self {
         let training = TrainSettings {
@@ -69,7 +77,7 @@ impl NetworkSettings {
             weight_decay: 0.03,
             ..TrainSettings::default()
         };
-        Self { architecture: Architecture::Paper, training }
+        Self { architecture: GridArchitecture::Paper, training }
     }
 }
 
@@ -88,10 +96,10 @@ struct Layers {
 }
 
 /// Turns snapshots into tensors and runs the layers on them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Reader {
     grid: GridSettings,
-    architecture: Architecture,
+    architecture: GridArchitecture,
 }
 
 struct Labelled<'a> {
@@ -104,37 +112,21 @@ impl GridNetwork {
     ///
     /// # Errors
     /// [`Error::Invalid`] for a bad setting, a cell off the grid or snapshots of only one outcome,
-    /// and [`Error::Training`].
+    /// and [`Error::Network`].
     pub fn fit(
         snapshots: &[Snapshot],
         grid: &GridSettings,
-        settings: &NetworkSettings,
+        settings: &GridNetworkSettings,
         observer: Observer,
     ) -> Result<Self, Error> {
         use cphy_core::Error;
-        grid.check()?;
         let reader = Reader { grid: grid.clone(), architecture: settings.architecture };
+        let layers = reader.layers(settings.training.seed)?;
         reader.check(snapshots)?;
         let conflicts = snapshots.iter().filter(|snapshot| snapshot.is_conflict).count();
         let rate = conflicts as f64 / snapshots.len() as f64;
         Error::check("the share of conflicts", rate, rate > 0.0 && rate < 1.0, "between 0 and 1")?;
 
-        let init = &mut Init::new(settings.training.seed, &Device::flex());
-        let (sizes, activation, outputs) = match settings.architecture {
-            Architecture::Paper => (vec![grid.side.pow(2) as usize, 3], Activation::Linear, 1),
-            Architecture::Convolutional { frames } => {
-                Error::check(
-                    "frames",
-                    frames as f64,
-                    (1..=Snapshot::FRAMES).contains(&frames),
-                    "1 to 3",
-                )?;
-                (vec![SITE_INPUTS, CHANNELS, CHANNELS], Activation::Relu, 2)
-            }
-        };
-        let hidden =
-            sizes.array_windows().map(|&sizes| Dense::new(sizes, activation, init)).collect();
-        let output = Dense::new([sizes[sizes.len() - 1], outputs], Activation::Linear, init);
         let [training, validation] = [false, true].map(|is_held_out| {
             let chosen = snapshots
                 .iter()
@@ -142,8 +134,7 @@ impl GridNetwork {
                 .filter(|at| (at.1 % VALIDATION_EVERY == 0) == is_held_out);
             Labelled { reader: &reader, snapshots: chosen.map(|at| at.0).collect() }
         });
-        let trained =
-            train(Layers { hidden, output }, &training, &validation, &settings.training, observer)?;
+        let trained = train(layers, &training, &validation, &settings.training, observer)?;
         Ok(Self { layers: trained.model, reader, conflict_rate: rate })
     }
 
@@ -151,7 +142,7 @@ impl GridNetwork {
     ///
     /// # Errors
     /// [`Error::Invalid`] for a cell off the grid.
-    pub fn probabilities(&self, snapshots: &[Snapshot]) -> Result<Vec<f64>, Error> {
+    pub fn predict(&self, snapshots: &[Snapshot]) -> Result<Vec<f64>, Error> {
         self.reader.check(snapshots)?;
         let pass = Pass::inference(&Device::flex());
         let mut probabilities = Vec::with_capacity(snapshots.len());
@@ -167,9 +158,51 @@ impl GridNetwork {
     pub fn conflict_rate(&self) -> f64 {
         self.conflict_rate
     }
+
+    /// Writes the model file. A failure leaves an earlier file whole.
+    ///
+    /// # Errors
+    /// [`Error::Network`] if it cannot be written.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        let (description, weights) =
+            ((&self.reader, self.conflict_rate), Weights::of(&self.layers));
+        Ok(ModelFile { description, weights }.save(KIND, path.as_ref())?)
+    }
+
+    /// Reads a model file.
+    ///
+    /// # Errors
+    /// [`Error::Network`] for a file that is missing, cut, damaged, newer, of another kind or over
+    /// 1 GiB, and [`Error::Invalid`] for one whose settings are out of range.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let ModelFile { description: (reader, conflict_rate), weights } =
+            ModelFile::<(Reader, f64)>::load(KIND, path.as_ref())?;
+        cphy_core::Error::check_share("the share of conflicts", conflict_rate)?;
+        Ok(Self { layers: weights.apply(reader.layers(0)?)?, reader, conflict_rate })
+    }
 }
 
 impl Reader {
+    /// Checks the settings, and gives untrained layers for them.
+    fn layers(&self, seed: u64) -> Result<Layers, cphy_core::Error> {
+        self.grid.check()?;
+        let (sizes, activation, outputs) = match self.architecture {
+            GridArchitecture::Paper => {
+                (vec![self.grid.side.pow(2) as usize, 3], Activation::Linear, 1)
+            }
+            GridArchitecture::Convolutional { frames } => {
+                let fits = (1..=Snapshot::FRAMES).contains(&frames);
+                cphy_core::Error::check("frames", frames as f64, fits, "1 to 3")?;
+                (vec![SITE_INPUTS, CHANNELS, CHANNELS], Activation::Relu, 2)
+            }
+        };
+        let init = &mut Init::new(seed, &Device::flex());
+        let hidden =
+            sizes.array_windows().map(|&sizes| Dense::new(sizes, activation, init)).collect();
+        let output = Dense::new([sizes[sizes.len() - 1], outputs], Activation::Linear, init);
+        Ok(Layers { hidden, output })
+    }
+
     fn check(&self, snapshots: &[Snapshot]) -> Result<(), cphy_core::Error> {
         let cells = snapshots.iter().flat_map(|snapshot| &snapshot.occupied).flatten();
         let strays = cells.filter(|&&cell| !self.grid.holds(cell)).count();
@@ -180,7 +213,7 @@ impl Reader {
     fn log_odds(&self, layers: &Layers, snapshots: &[&Snapshot], pass: &Pass) -> Tensor<3> {
         let hidden = |x| layers.hidden.iter().fold(x, |x, layer| layer.forward(x));
         let count = snapshots.len();
-        let Architecture::Convolutional { frames } = self.architecture else {
+        let GridArchitecture::Convolutional { frames } = self.architecture else {
             let (side, cells) = (self.grid.side, self.grid.side.pow(2) as usize);
             let mut inputs = vec![0.0; count * cells];
             for (inputs, snapshot) in inputs.chunks_mut(cells).zip(snapshots) {
@@ -212,11 +245,12 @@ impl Reader {
     }
 
     /// What the kernel sees at `cell`, mirrored so that the zone always lies in the same octant.
-    fn read_site(&self, cell: Cell, frames: &[Vec<Cell>], inputs: &mut [f32]) {
+    fn read_site(&self, cell: GridCell, frames: &[Vec<GridCell>], inputs: &mut [f32]) {
         let offset = self.grid.offset_from_zone(cell);
         let axes = if offset[0].abs() >= offset[1].abs() { [0, 1] } else { [1, 0] };
-        let turned =
-            |step: Cell| axes.map(|axis| if offset[axis] < 0 { -step[axis] } else { step[axis] });
+        let turned = |step: GridCell| {
+            axes.map(|axis| if offset[axis] < 0 { -step[axis] } else { step[axis] })
+        };
         let mut first = 0;
         for (back, occupied) in (0..).zip(frames) {
             for other in occupied {

@@ -4,7 +4,7 @@ use cphy_core::Error;
 use serde::{Deserialize, Serialize};
 
 /// A column and a row, counted from the south-west corner.
-pub type Cell = [i32; 2];
+pub type GridCell = [i32; 2];
 
 /// The airspace and its routes. The defaults are the paper's, except for the zone and the bus
 /// routes, which it only draws.
@@ -14,7 +14,7 @@ pub struct GridSettings {
     /// Cells along each side, from 2 to 256. Default 20.
     pub side: i32,
     /// The south-west and north-east cells of the prohibited zone. Default: the central four.
-    pub zone: [Cell; 2],
+    pub zone: [GridCell; 2],
     /// Steps in a sample, counted from 1; at most 1,000. Default 40.
     pub steps: usize,
     /// The steps at which a drone may appear. Default 1 to 15.
@@ -26,7 +26,7 @@ pub struct GridSettings {
     /// The corners of each bus route, which is flown either way. One that ends where it starts is a
     /// loop, on which drones appear anywhere. Default: four that cross the grid, one of them
     /// through the zone, and a square around the zone.
-    pub bus_routes: Vec<Vec<Cell>>,
+    pub bus_routes: Vec<Vec<GridCell>>,
 }
 
 impl Default for GridSettings {
@@ -51,12 +51,12 @@ impl Default for GridSettings {
 
 impl GridSettings {
     /// The columns and rows from the zone's nearest cell to `cell`; both are zero inside it.
-    pub fn offset_from_zone(&self, cell: Cell) -> Cell {
+    pub fn offset_from_zone(&self, cell: GridCell) -> GridCell {
         let [low, high] = self.zone;
         [0, 1].map(|axis| cell[axis].saturating_sub(cell[axis].min(high[axis]).max(low[axis])))
     }
 
-    pub(super) fn holds(&self, cell: Cell) -> bool {
+    pub(super) fn holds(&self, cell: GridCell) -> bool {
         cell.iter().all(|index| (0..self.side).contains(index))
     }
 
@@ -72,7 +72,8 @@ impl GridSettings {
         let fits = self.holds(low) && self.holds(high) && low[0] <= high[0] && low[1] <= high[1];
         Error::check("the zone's corner", high[0].into(), fits, "in order and on the grid")?;
         for (index, route) in self.bus_routes.iter().enumerate() {
-            let is_cardinal = |leg: &[Cell]| (leg[0][0] == leg[1][0]) != (leg[0][1] == leg[1][1]);
+            let is_cardinal =
+                |leg: &[GridCell]| (leg[0][0] == leg[1][0]) != (leg[0][1] == leg[1][1]);
             let fits = route.len() >= 2
                 && route.iter().all(|&cell| self.holds(cell))
                 && route.windows(2).all(is_cardinal);

@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use super::{Cell, GridSettings};
+use super::{GridCell, GridSettings};
 use crate::Error;
 
 /// The traffic of one sample at one step, and what became of it.
@@ -13,7 +13,7 @@ pub struct Snapshot {
     /// When it was taken.
     pub step: usize,
     /// The cells that are occupied then, one step earlier and two steps earlier.
-    pub occupied: [Vec<Cell>; Self::FRAMES],
+    pub occupied: [Vec<GridCell>; Self::FRAMES],
     /// Whether a drone enters the zone at any step of the sample.
     pub is_conflict: bool,
 }

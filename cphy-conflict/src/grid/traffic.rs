@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, GridSettings, Snapshot};
+use super::{GridCell, GridSettings, Snapshot};
 use crate::Error;
 
 /// The most drone-steps in a batch, which keeps it under a gigabyte.
@@ -26,7 +26,7 @@ pub struct GridFlight {
     /// The step at which it appears.
     pub birth: usize,
     /// Its cell at each step from then on, until it leaves the grid or the sample ends.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<GridCell>,
 }
 
 /// Simulated traffic samples of one kind.
@@ -90,7 +90,7 @@ impl TrafficBatch {
                     let cell = |flight: &GridFlight| {
                         flight.cells.get(step.checked_sub(back + flight.birth)?).copied()
                     };
-                    let mut cells: Vec<Cell> = flights.iter().filter_map(cell).collect();
+                    let mut cells: Vec<GridCell> = flights.iter().filter_map(cell).collect();
                     cells.sort_unstable();
                     cells.dedup();
                     cells
@@ -129,7 +129,7 @@ fn cross(
     entrance: usize,
     turn_probability: f64,
     random: &mut Xoshiro256PlusPlus,
-) -> impl Iterator<Item = Cell> {
+) -> impl Iterator<Item = GridCell> {
     let (along, last) = ((entrance / 4) as i32, grid.side - 1);
     let (start, mut heading) = [
         ([0, along], [1, 0]),
@@ -138,7 +138,7 @@ fn cross(
         ([along, last], [0, -1]),
     ][entrance % 4];
     let mut steps_left = random.random_range(grid.turn_intervals.clone());
-    successors(Some(start), move |&[x, y]: &Cell| {
+    successors(Some(start), move |&[x, y]: &GridCell| {
         if steps_left == 0 {
             steps_left = random.random_range(grid.turn_intervals.clone());
             if random.random_bool(turn_probability) {
@@ -152,11 +152,11 @@ fn cross(
 }
 
 fn ride(
-    corners: &[Cell],
+    corners: &[GridCell],
     is_reversed: bool,
     steps: usize,
     random: &mut Xoshiro256PlusPlus,
-) -> Vec<Cell> {
+) -> Vec<GridCell> {
     let mut cells = vec![corners[0]];
     for leg in corners.windows(2) {
         let change = [0, 1].map(|axis| leg[1][axis] - leg[0][axis]);

@@ -1,6 +1,6 @@
 use std::f64::consts::TAU;
 
-use cphy_conflict::{Error, LocalZone, Track};
+use cphy_conflict::{Error, LocalZone, WatchedTrack};
 use cphy_core::{Enu, Sample};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -9,7 +9,8 @@ use crate::{exact, rectangle, straight};
 
 #[track_caller]
 fn assert_enters(zones: &[LocalZone], position: [f64; 3], velocity: [f64; 3], at_s: Option<f64>) {
-    let entries = straight(zones.to_vec()).entries(&Track::new(exact(position, velocity))).unwrap();
+    let entries =
+        straight(zones.to_vec()).entries(&WatchedTrack::new(exact(position, velocity))).unwrap();
     assert_eq!(entries.len(), usize::from(at_s.is_some()), "{entries:?}");
     if let Some(at_s) = at_s {
         assert_eq!(entries[0].probability, 1.0);
@@ -122,5 +123,26 @@ fn a_senseless_zone_is_refused_by_name() {
         circle().active_between(f64::NAN, 5.0),
     ] {
         assert!(matches!(refused, Err(Error::Zone { id, .. }) if id == "pier"));
+    }
+}
+
+#[test]
+fn a_ring_of_any_number_of_corners_holds_what_its_circles_hold() {
+    let ring = |corners: u32, radius_m: f64| {
+        let angles =
+            (0..corners).map(|k| std::f64::consts::TAU * f64::from(k) / f64::from(corners));
+        Vec::from_iter(angles.map(|angle| [radius_m * angle.cos(), radius_m * angle.sin()]))
+    };
+    // With the hole's 100, these fill, or just overfill, the runs in which edges are searched.
+    for corners in [156, 157, 3996, 3997, 70_001] {
+        let rings = [ring(corners, 1000.0), ring(100, 400.0)];
+        let zone = LocalZone::polygon("ring", &rings).unwrap();
+        assert_eq!(zone.rings(), rings);
+        for (radius_m, is_inside) in [(395.0, false), (405.0, true), (995.0, true), (1005.0, false)]
+        {
+            for [east, north] in ring(331, radius_m) {
+                assert_eq!(zone.contains([east, north, 0.0].into(), 0.0), is_inside, "{corners}");
+            }
+        }
     }
 }

@@ -11,7 +11,7 @@ fn drones_move_one_cell_a_step_and_never_turn_back() {
             assert!((1..=15).contains(birth) && birth + cells.len() <= 41);
             assert!(cells.as_flattened().iter().all(|index| (0..20).contains(index)));
             let length =
-                |leg: &[Cell]| (leg[0][0] - leg[1][0]).abs() + (leg[0][1] - leg[1][1]).abs();
+                |leg: &[GridCell]| (leg[0][0] - leg[1][0]).abs() + (leg[0][1] - leg[1][1]).abs();
             assert!(cells.windows(2).all(|leg| length(leg) == 1));
             assert!(cells.windows(3).all(|legs| legs[0] != legs[2]));
         }
@@ -28,7 +28,7 @@ fn structured_conflicts_are_as_common_as_their_routes() {
 #[test]
 fn half_of_the_first_chances_to_turn_are_taken() {
     let batch = batch(Traffic::Random, 1, 10_000);
-    let is_straight = |cells: &[Cell], steps: usize| {
+    let is_straight = |cells: &[GridCell], steps: usize| {
         cells.get(steps).is_some_and(|end| {
             (0..2).any(|axis| (end[axis] - cells[0][axis]).abs() == steps as i32)
         })
@@ -47,7 +47,7 @@ fn snapshots_are_yoked_and_split_sixty_forty() {
     let (conflicts, others): (Vec<_>, Vec<_>) = snapshots.iter().partition(|at| at.is_conflict);
     assert!(conflicts.iter().cycle().zip(&others).all(|(a, b)| a.step == b.step));
     let grid = GridSettings::default();
-    let distance = |&cell: &Cell| grid.offset_from_zone(cell).map(i32::abs).iter().sum::<i32>();
+    let distance = |&cell: &GridCell| grid.offset_from_zone(cell).map(i32::abs).iter().sum::<i32>();
     assert!(conflicts.iter().all(|at| at.occupied[0].iter().any(|cell| distance(cell) == 3)));
 
     let split = Split::new(snapshots, 0);
@@ -73,10 +73,14 @@ fn a_senseless_grid_is_refused() {
 #[test]
 fn both_networks_learn_a_conflict_one_step_ahead() {
     let split = Split::new(batch(Traffic::Random, 4, 5000).snapshots(1).unwrap(), 0);
-    for settings in [NetworkSettings::paper(), NetworkSettings::default()] {
+    for settings in [GridNetworkSettings::paper(), GridNetworkSettings::default()] {
         let quiet = &mut |_: &_| std::ops::ControlFlow::Continue(());
         let network = GridNetwork::fit(&split.training, &GridSettings::default(), &settings, quiet);
-        let probabilities = network.unwrap().probabilities(&split.test).unwrap();
+        let (network, folder) = (network.unwrap(), tempfile::tempdir().unwrap());
+        let probabilities = network.predict(&split.test).unwrap();
+        network.save(folder.path().join("model")).unwrap();
+        let loaded = GridNetwork::load(folder.path().join("model")).unwrap();
+        assert_eq!(loaded.predict(&split.test).unwrap(), probabilities);
         let outcomes = Outcomes::new(&split.test, probabilities.iter().map(|&p| p > 0.5)).unwrap();
         assert!(outcomes.accuracy > 0.9, "{outcomes:?}");
     }

@@ -20,7 +20,7 @@ fn exact(position: [f64; 3], velocity: [f64; 3]) -> Estimate {
 fn straight(zones: impl IntoIterator<Item = LocalZone>) -> ZoneWatch {
     let motion =
         MotionSettings { manoeuvres_per_minute: 0.0, path_spread: 1.0, ..Default::default() };
-    ZoneWatch::new(zones, &ZoneSettings { motion, ..ZoneSettings::default() }).unwrap()
+    ZoneWatch::new(zones, ZoneSettings { motion, ..ZoneSettings::default() }).unwrap()
 }
 
 fn rectangle([west, east]: [f64; 2], [south, north]: [f64; 2]) -> [[f64; 2]; 4] {

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use crate::exact;
 
 fn watch() -> SeparationWatch {
-    SeparationWatch::new(&SeparationSettings::default()).unwrap()
+    SeparationWatch::new(SeparationSettings::default()).unwrap()
 }
 
 fn encounters(tracks: &[Estimate]) -> Vec<Encounter> {
@@ -54,10 +54,10 @@ fn an_alert_is_held_saved_and_dropped_with_its_track() {
     let [here, near, far] = [0.0, 20.0, 900.0].map(|east| exact([east, 0.0, 0.0], [0.0; 3]));
     let mut alerts = SeparationAlerts::default();
     let found = watch().update(0.0, [(9, &here), (4, &near)], &mut alerts).unwrap();
-    assert_eq!((found[0].tracks, found[0].reason), ([4, 9], Reason::Inside));
+    assert_eq!((found[0].tracks, found[0].reason), ([4, 9], AlertReason::Inside));
     alerts = serde_json::from_str(&serde_json::to_string(&alerts).unwrap()).unwrap();
     let found = watch().update(1.0, [(9, &here), (4, &far)], &mut alerts).unwrap();
-    assert_eq!((found[0].level, found[0].reason), (AlertLevel::Violation, Reason::Easing));
+    assert_eq!((found[0].level, found[0].reason), (AlertLevel::Violation, AlertReason::Easing));
     let twice = watch().update(2.0, [(9, &here), (9, &far)], &mut alerts);
     assert!(matches!(twice, Err(Error::DuplicateTrack { id: 9 })));
     watch().update(2.0, [(9, &here)], &mut alerts).unwrap();

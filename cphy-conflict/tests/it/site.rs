@@ -32,7 +32,7 @@ fn circle(east_m: f64) -> Outline {
 /// What is said of a drone that flies east at 10 m/s.
 fn entry(site: &Site, zone: &Zone, position: [f64; 3]) -> Option<ZoneEntry> {
     let watch = straight(site.place(std::slice::from_ref(zone)).unwrap());
-    watch.entries(&Track::new(exact(position, [10.0, 0.0, 0.0]))).unwrap().pop()
+    watch.entries(&WatchedTrack::new(exact(position, [10.0, 0.0, 0.0]))).unwrap().pop()
 }
 
 #[test]
@@ -117,7 +117,7 @@ fn a_zone_that_only_informs_raises_no_alert() {
     let zone = Zone { restriction: Restriction::Unrestricted, ..zone(circle(0.0), None, None) };
     let ZoneEntry { probability, level, reason, .. } =
         entry(&site(0.0, 0.0), &zone, [0.0; 3]).unwrap();
-    assert_eq!((probability, level, reason), (1.0, AlertLevel::Clear, Reason::Unrestricted));
+    assert_eq!((probability, level, reason), (1.0, AlertLevel::Clear, AlertReason::Unrestricted));
 }
 
 /// Whether `at` is within `ring`, by the even-odd rule on degrees.

@@ -27,8 +27,8 @@ fn probabilities_follow_the_normal_distribution() {
         uncertain.covariance[at] = value;
     }
     let paths = [path(1.0, [10.0, 0.0, 0.0], 50.0 / 30.0)];
-    let learned = Track { paths: &paths, ..Track::new(exact([0.0; 3], [0.0; 3])) };
-    for track in [Track::new(uncertain), learned] {
+    let learned = WatchedTrack { paths: &paths, ..WatchedTrack::new(exact([0.0; 3], [0.0; 3])) };
+    for track in [WatchedTrack::new(uncertain), learned] {
         for (sigmas, tail) in [(0.5, 0.3085), (1.0, 0.1587), (2.0, 0.0228)] {
             let found = straight([north_of(50.0 * sigmas)]).entries(&track).unwrap()[0].probability;
             // At least as close as the standard error of 128 random draws.
@@ -46,7 +46,7 @@ fn learned_paths_share_the_probability_until_they_are_stale() {
     let airspace = Airspace { paths, boxes: Vec::new() };
     let history = History::new(Sample::new(100.0, [0.0; 3]), 5.0).unwrap();
     let entries = |time_s| {
-        let track = Track::new(Estimate { time_s, ..exact([0.0; 3], [10.0, 0.0, 0.0]) });
+        let track = WatchedTrack::new(Estimate { time_s, ..exact([0.0; 3], [10.0, 0.0, 0.0]) });
         straight([north_of(250.0)]).entries(&track.with_airspace(&airspace, &history)).unwrap()
     };
     for (time_s, left_s) in [(100.0, 25.0), (102.0, 23.0)] {
@@ -63,15 +63,15 @@ fn a_zone_jumped_between_updates_is_a_violation() {
     let (watch, mut alerts) = (straight([wall]), ZoneAlerts::default());
     let mut at = |time_s: f64| {
         let estimate = Estimate { time_s, ..exact([100.0 * time_s, 0.0, 0.0], [100.0, 0.0, 0.0]) };
-        watch.update(&Track::new(estimate), &mut alerts).unwrap().pop()
+        watch.update(&WatchedTrack::new(estimate), &mut alerts).unwrap().pop()
     };
     let json = serde_json::to_string(&at(-1.6).unwrap()).unwrap();
     let expected =
         r#""probability":1.0,"time_to_entry_s":2.0,"level":"warning","reason":"imminent""#;
     assert_eq!(json, format!(r#"{{"id":"wall",{expected}}}"#));
     let [crossed, held] = [1.0, 2.0].map(|time_s| at(time_s).unwrap());
-    assert_eq!((crossed.level, crossed.reason), (AlertLevel::Violation, Reason::Crossed));
-    assert_eq!((held.level, held.reason), (AlertLevel::Violation, Reason::Easing));
+    assert_eq!((crossed.level, crossed.reason), (AlertLevel::Violation, AlertReason::Crossed));
+    assert_eq!((held.level, held.reason), (AlertLevel::Violation, AlertReason::Easing));
     assert_eq!(at(60.0), None);
     assert_eq!(alerts.level(), AlertLevel::Clear);
 }
@@ -79,7 +79,7 @@ fn a_zone_jumped_between_updates_is_a_violation() {
 #[test]
 fn a_noisy_approach_only_rises_and_replays_from_any_save() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(2);
-    let watch = ZoneWatch::new([north_of(600.0)], &ZoneSettings::default()).unwrap();
+    let watch = ZoneWatch::new([north_of(600.0)], ZoneSettings::default()).unwrap();
     let mut history = History::new(Sample::new(0.0, [0.0; 3]), 5.0).unwrap();
     let (mut alerts, mut levels) = (ZoneAlerts::default(), Vec::new());
     for second in (1..80).map(f64::from) {
@@ -87,7 +87,7 @@ fn a_noisy_approach_only_rises_and_replays_from_any_save() {
         history.push(Sample::new(second, Enu::y() * 10.0 * second + noise)).unwrap();
         let mut restored = serde_json::from_str(&serde_json::to_string(&alerts).unwrap()).unwrap();
         let [one, other] = [&mut alerts, &mut restored]
-            .map(|alerts| watch.update(&Track::from_history(&history), alerts).unwrap());
+            .map(|alerts| watch.update(&WatchedTrack::from_history(&history), alerts).unwrap());
         assert_eq!((one, &alerts), (other, &restored));
         levels.push(alerts.level());
     }
@@ -100,12 +100,12 @@ fn a_noisy_approach_only_rises_and_replays_from_any_save() {
 fn a_history_gives_its_velocity_and_its_noise() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(3);
     let mut history = History::new(Sample::new(0.0, [0.0; 3]), 5.0).unwrap();
-    assert_eq!(Track::from_history(&history).estimate.velocity, Enu::zeros());
+    assert_eq!(WatchedTrack::from_history(&history).estimate.velocity, Enu::zeros());
     let (mut speed, mut sigma) = (0.0, 0.0);
     for second in (1..=1000).map(f64::from) {
         let noise = random.random_range(-6.0..6.0);
         history.push(Sample::new(second, [7.0 * second + noise, 0.0, 0.0])).unwrap();
-        let estimate = Track::from_history(&history).estimate;
+        let estimate = WatchedTrack::from_history(&history).estimate;
         speed += estimate.velocity.x / 1000.0;
         sigma += estimate.covariance[(0, 0)].sqrt() / 1000.0;
     }
@@ -117,20 +117,20 @@ fn a_history_gives_its_velocity_and_its_noise() {
 fn a_bad_track_is_refused_and_changes_nothing() {
     let (watch, mut alerts) = (straight([north_of(10.0)]), ZoneAlerts::default());
     let good = exact([0.0; 3], [0.0, 5.0, 0.0]);
-    watch.update(&Track::new(good), &mut alerts).unwrap();
+    watch.update(&WatchedTrack::new(good), &mut alerts).unwrap();
     let saved = alerts.clone();
     let mut indefinite = good;
     indefinite.covariance[(1, 0)] = 5.0;
     let paths = [path(f64::NAN, [0.0; 3], 1.0)];
     for track in [
-        Track::new(exact([f64::NAN; 3], [0.0; 3])),
-        Track::new(exact([0.0; 3], [f64::INFINITY; 3])),
-        Track::new(Estimate { time_s: -1.0, ..good }),
-        Track::new(indefinite),
-        Track { paths: &paths, ..Track::new(good) },
+        WatchedTrack::new(exact([f64::NAN; 3], [0.0; 3])),
+        WatchedTrack::new(exact([0.0; 3], [f64::INFINITY; 3])),
+        WatchedTrack::new(Estimate { time_s: -1.0, ..good }),
+        WatchedTrack::new(indefinite),
+        WatchedTrack { paths: &paths, ..WatchedTrack::new(good) },
     ] {
         assert!(watch.update(&track, &mut alerts).is_err());
         assert_eq!(alerts, saved);
     }
-    assert!(ZoneWatch::new([], &ZoneSettings { horizon_s: 0.0, ..Default::default() }).is_err());
+    assert!(ZoneWatch::new([], ZoneSettings { horizon_s: 0.0, ..Default::default() }).is_err());
 }

@@ -7,9 +7,9 @@ use super::HORIZONS_S;
 /// The baseline: the drone keeps its velocity of the last second. It has no calibrated bound, so
 /// a box's bound is the box itself with a coverage of zero.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct ConstantVelocity;
+pub struct ConstantVelocityPredictor;
 
-impl ConstantVelocity {
+impl ConstantVelocityPredictor {
     pub(crate) fn boxes(track: &History) -> Option<[BoundingBox; 2]> {
         let [before, now] = *track.recent().last_chunk()?;
         Some(
@@ -20,7 +20,7 @@ impl ConstantVelocity {
     }
 }
 
-impl AirspacePredictor for ConstantVelocity {
+impl AirspacePredictor for ConstantVelocityPredictor {
     fn predict(&self, tracks: &[(&History, &Intent)]) -> Result<Vec<Option<Airspace>>, StageError> {
         let forecast = |(best, horizon_s)| BoxForecast {
             horizon_s: horizon_s as f64,

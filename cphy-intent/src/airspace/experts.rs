@@ -28,6 +28,18 @@ impl Experts {
         }
     }
 
+    /// Experts that share one set of weights, so that a small file which claims many large ones
+    /// costs little before it is refused.
+    pub fn blank(
+        settings: &NetworkSettings,
+        count: usize,
+        inputs: Inputs,
+        init: &mut Init,
+    ) -> Self {
+        let one = Self::new(settings, 1, inputs, init).networks.remove(0);
+        Self { networks: vec![one; count] }
+    }
+
     /// The reaches and then their margins. `gates` has each track's weight for each expert.
     pub fn forward(&self, batch: &Batch, gates: Vec<f32>, pass: &mut Pass) -> Tensor<3> {
         let weighted = self.networks.iter().enumerate().map(|(expert, network)| {

@@ -12,7 +12,7 @@ use super::FARTHEST_S;
 use crate::inputs::{Frame, Layout};
 use crate::network::{Batch, Network, values};
 use crate::preprocessing::Preprocessing;
-use crate::{Example, NetworkSettings};
+use crate::{Error, Example, NetworkSettings};
 
 const COURSES: usize = 10;
 const POINTS: usize = 6;
@@ -48,9 +48,10 @@ impl Paths {
         batch: &Batch,
         frames: &[&Frame],
         pass: &mut Pass,
-    ) -> Vec<Vec<PossiblePath>> {
+    ) -> Result<Vec<Vec<PossiblePath>>, Error> {
         let Mixture { log_weights, means, log_scales } = self.mixture(batch, pass);
-        let [weights, means, scales] = [log_weights.exp(), means, log_scales.exp()].map(values);
+        let (weights, means, scales) =
+            (values(log_weights.exp())?, values(means)?, values(log_scales.exp())?);
         let mut courses = weights.iter().zip(means.chunks(VALUES).zip(scales.chunks(VALUES)));
         let tracks = frames.iter().map(|frame| {
             let paths =
@@ -62,7 +63,7 @@ impl Paths {
             paths.sort_by(|a, b| b.probability.total_cmp(&a.probability));
             paths
         });
-        tracks.collect()
+        Ok(tracks.collect())
     }
 
     fn mixture(&self, batch: &Batch, pass: &mut Pass) -> Mixture {

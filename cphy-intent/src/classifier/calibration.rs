@@ -1,13 +1,6 @@
 //! What is fitted on held-out examples after training.
 
-pub(super) fn softmax(logits: &[f32], temperature: f64) -> Vec<f64> {
-    let largest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let weight = |&logit: &f32| (f64::from(logit - largest) / temperature).exp();
-    let mut weights: Vec<f64> = logits.iter().map(weight).collect();
-    let total: f64 = weights.iter().sum();
-    weights.iter_mut().for_each(|weight| *weight /= total);
-    weights
-}
+use cphy_core::softmax;
 
 /// The temperature from 1 to 20 that gives `classes` the highest likelihood. It never sharpens:
 /// a few easy validation flights are no reason to be surer than training was.

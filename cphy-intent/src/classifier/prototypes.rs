@@ -4,7 +4,6 @@ use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
 use cphy_core::nalgebra::{DMatrix, DVector};
 
-use crate::network::values;
 use crate::preprocessing::inference;
 
 const COUNT: usize = 512;
@@ -48,10 +47,10 @@ impl Prototypes {
         Self { whitening: parameter(whitening), points: parameter(points) }
     }
 
-    pub fn distances(&self, embeddings: Tensor<3>) -> Vec<f32> {
+    pub fn distances(&self, embeddings: Tensor<3>) -> Tensor<2> {
         let whitened = embeddings.flatten::<2>(1, 2).matmul(self.whitening.val());
         let cross = self.points.val().square().sum_dim(0)
             - whitened.clone().matmul(self.points.val()) * 2.0;
-        values((cross.min_dim(1) + whitened.square().sum_dim(1)).clamp_min(0.0).sqrt())
+        (cross.min_dim(1) + whitened.square().sum_dim(1)).clamp_min(0.0).sqrt()
     }
 }

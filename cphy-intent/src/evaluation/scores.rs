@@ -4,16 +4,16 @@ use cphy_core::Intent;
 use cphy_core::scores::{ClassScores, ConfusionMatrix, RegressionScores, Reliability, auroc};
 use serde::Serialize;
 
-use super::{BoxRecord, Evaluation, FlightRecord, StepRecord};
+use super::{BoxRecord, FlightRecord, IntentEvaluation, StepRecord};
 use crate::Error;
 
 /// A verdict above this probability counts as confident.
 const CONFIDENT: f64 = 0.9;
 
-/// The figures of an [`Evaluation`].
+/// The figures of an [`IntentEvaluation`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Scores {
+pub struct IntentScores {
     /// How many flights were judged.
     pub flights: usize,
     /// The share of flights whose last step, before any final wait, has the right label.
@@ -42,19 +42,19 @@ pub struct Scores {
 pub struct BoxScores {
     /// The best estimates'.
     pub predicted: RegressionScores,
-    /// [`ConstantVelocity`](crate::ConstantVelocity)'s, at the same steps.
+    /// [`ConstantVelocityPredictor`](crate::ConstantVelocityPredictor)'s, at the same steps.
     pub constant_velocity: RegressionScores,
     /// How often the bound held the whole path, at 15 and at 30 s.
     pub bound_coverage: [f64; 2],
 }
 
-impl Evaluation {
+impl IntentEvaluation {
     /// The figures, over the steps at which a track was at least `min_age_s` old. The verdicts
     /// count every flight, however short.
     ///
     /// # Errors
     /// [`Error::Invalid`] if no flight was long enough to judge, or a stage gave NaN.
-    pub fn scores(&self, min_age_s: f64) -> Result<Scores, Error> {
+    pub fn scores(&self, min_age_s: f64) -> Result<IntentScores, Error> {
         if self.flights.is_empty() {
             return Err(cphy_core::Error::Empty { what: "flights long enough to judge" }.into());
         }
@@ -85,7 +85,7 @@ impl Evaluation {
             verdicts.filter(|(truth, verdict)| counts(truth, verdict)).count() as f64
                 / self.flights.len() as f64
         };
-        Ok(Scores {
+        Ok(IntentScores {
             flights: self.flights.len(),
             verdict_accuracy: share_of_flights(|truth, verdict| *verdict.label == *truth),
             confidently_wrong: share_of_flights(|truth, verdict| {

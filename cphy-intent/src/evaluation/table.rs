@@ -1,13 +1,13 @@
 //! Scores as lines of text.
 
-use super::Scores;
+use super::IntentScores;
 
 const COLUMNS: [&str; 11] = [
     "flights", "verdict", "sure+bad", "accuracy", "macro-F1", "calib.", "AUROC", "MAE m", "vs CV",
     "held 15", "held 30",
 ];
 
-impl Scores {
+impl IntentScores {
     /// The heading of a table of [`table_row`](Self::table_row)s.
     pub fn table_header() -> String {
         line("", 28, 9, COLUMNS.map(String::from))

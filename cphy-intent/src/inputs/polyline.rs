@@ -2,12 +2,15 @@
 
 use cphy_core::nalgebra::Vector2;
 use cphy_core::{Enu, Sample};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 
 /// A horizontal position, in metres.
 pub(super) type Flat = Vector2<f64>;
 
 /// The most points that stand for a stretch of recent seconds.
 const MOST_POINTS: usize = 60;
+const LANES: usize = 8;
 
 /// `seconds` as means of a few at a time, which also quietens their noise. The last point is the
 /// last second itself, at `end_s`.
@@ -25,39 +28,79 @@ pub(super) fn thinned(seconds: &[Enu], end_s: f64) -> impl Iterator<Item = Sampl
 /// The corners of `path` seen from above, by Douglas and Peucker's method: no point of the path
 /// is more than `tolerance_m` from the lines between them.
 pub(super) fn corners(path: &[Sample], tolerance_m: f64) -> Vec<Flat> {
-    let mut corners = vec![path[0].position.xy()];
-    add_corners(path, tolerance_m * tolerance_m, &mut corners);
+    let padded = |axis: usize| {
+        Vec::from_iter(path.iter().map(|point| point.position[axis]).chain([0.0; LANES]))
+    };
+    let mut search = Search { x: padded(0), y: padded(1), misses: vec![0.0; path.len() + LANES] };
+    let mut corners = Vec::with_capacity(path.len());
+    corners.push(path[0].position.xy());
+    let (mut from, mut ends) = (0, Vec::with_capacity(path.len()));
+    ends.push(path.len() - 1);
+    dispatch!(Level::new(), simd => {
+        while let Some(&to) = ends.last() {
+            if let Some(between) = search.farthest(simd, [from, to], tolerance_m) {
+                ends.push(between);
+            } else {
+                corners.push(path[to].position.xy());
+                ends.pop();
+                from = to;
+            }
+        }
+    });
     corners
 }
 
-fn add_corners(path: &[Sample], tolerance_squared: f64, corners: &mut Vec<Flat>) {
-    let (start, end) = (path[0].position.xy(), path[path.len() - 1].position.xy());
-    let (chord, mut farthest) = (end - start, (0, tolerance_squared));
-    let inverse = 1.0 / (chord.norm_squared() + 1e-12);
-    for (index, point) in path.iter().enumerate() {
-        let offset = point.position.xy() - start;
-        let miss = (offset - chord * (offset.dot(&chord) * inverse).clamp(0.0, 1.0)).norm_squared();
+/// A path's coordinates, and room for their squared distances from a chord. All three are padded,
+/// so that a whole vector fits at any point.
+struct Search {
+    x: Vec<f64>,
+    y: Vec<f64>,
+    misses: Vec<f64>,
+}
+
+impl Search {
+    /// The point between two others that is farthest from their chord, if it is past the tolerance.
+    #[inline(always)]
+    fn farthest<S: Simd>(
+        &mut self,
+        simd: S,
+        [from, to]: [usize; 2],
+        tolerance_m: f64,
+    ) -> Option<usize> {
         // The margin settles a tie, as along a parallel side, the same way at every heading.
-        if miss > farthest.1 * (1.0 + 1e-6) {
-            farthest = (index, miss);
+        const MARGIN: f64 = 1.0 + 1e-6;
+        let (dx, dy) = (self.x[to] - self.x[from], self.y[to] - self.y[from]);
+        let inverse = 1.0 / (dx * dx + dy * dy + 1e-12);
+        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+        let lanes = f64x8::from_slice(simd, &[0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+        let mut largest = zero;
+        for first in (from + 1..to).step_by(LANES) {
+            let x = f64x8::from_slice(simd, &self.x[first..][..LANES]) - self.x[from];
+            let y = f64x8::from_slice(simd, &self.y[first..][..LANES]) - self.y[from];
+            let share = ((x * dx + y * dy) * inverse).max(zero).min(one);
+            let (x, y) = (x - share * dx, y - share * dy);
+            let misses = lanes.simd_lt((to - first) as f64).select(x * x + y * y, zero);
+            misses.store_slice(&mut self.misses[first..][..LANES]);
+            largest = largest.max(misses);
         }
-    }
-    match farthest.0 {
-        index if index == 0 || index == path.len() - 1 => corners.push(end),
-        index => {
-            add_corners(&path[..=index], tolerance_squared, corners);
-            add_corners(&path[index..], tolerance_squared, corners);
+        let largest = largest.reduce_max();
+        if largest <= tolerance_m * tolerance_m * MARGIN {
+            return None;
         }
+        (from + 1..to).find(|&index| self.misses[index] * MARGIN >= largest)
     }
 }
 
-/// `count` points at equal distances along `path`, from its start to its end.
-pub(super) fn evenly_spaced(path: &[Sample], count: usize) -> impl Iterator<Item = Sample> {
+/// `count` points at equal distances along `path`, from its start to its end. `steps_m` are the
+/// horizontal distances between its points.
+pub(super) fn evenly_spaced(
+    path: &[Sample],
+    steps_m: &[f64],
+    count: usize,
+) -> impl Iterator<Item = Sample> {
     // Counting a little of the time as distance gives a still track distinct points too.
-    let length = |leg: &[Sample]| {
-        (leg[1].position - leg[0].position).xy().norm() + 0.01 * (leg[1].time_s - leg[0].time_s)
-    };
-    let lengths: Vec<f64> = path.windows(2).map(length).collect();
+    let length = |(leg, step_m): (&[Sample], &f64)| step_m + 0.01 * (leg[1].time_s - leg[0].time_s);
+    let lengths: Vec<f64> = path.windows(2).zip(steps_m).map(length).collect();
     let spacing = lengths.iter().sum::<f64>() / (count - 1) as f64;
     let (mut leg, mut passed) = (0, 0.0);
     (0..count).map(move |index| {

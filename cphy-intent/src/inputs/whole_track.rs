@@ -1,11 +1,11 @@
 //! The default model's features. Lengths are divided by the track's own size or speed and given
 //! once as a logarithm, so a pattern looks alike at any scale.
 
-use cphy_core::{Enu, History, Sample};
+use cphy_core::{Enu, Sample};
 
 use super::polyline::{evenly_spaced, thinned};
 use super::shape::{self, Shape};
-use super::{Features, Frame, Layout, precedent, softened};
+use super::{Cue, Features, Frame, Layout, Seen, precedent, softened};
 
 /// The latest motion is the mean velocity between each two of these times.
 const LAGS_S: [usize; 14] = [0, 1, 2, 3, 4, 6, 8, 11, 15, 20, 26, 34, 46, 64];
@@ -24,20 +24,33 @@ pub(super) const LAYOUT: Layout = Layout {
         + precedent::FIGURES,
 };
 
-pub(super) fn read(track: &History) -> Features {
-    let (recent, age_s) = (track.recent(), track.age_s());
+/// In the order in which [`read`] gives the values.
+pub(super) fn cues() -> Vec<Cue> {
+    use Cue::*;
+    [
+        [Outline, Outline, Height, Stops].repeat(OUTLINE_STEPS),
+        vec![Age, Age, Speed, Height, Noise, Noise, Noise, Noise],
+        [LatestMotion, LatestMotion, Height].repeat(LAGS_S.len() - 1),
+        shape::cues().repeat(2),
+        vec![Outline; 3 * (LAST_CORNERS + 1)],
+        vec![Repetition; precedent::FIGURES],
+    ]
+    .concat()
+}
+
+pub(super) fn read(Seen { outline, recent, age_s }: Seen) -> Features {
     let motion = Motion::of(&recent[recent.len().saturating_sub(LAGS_S[LAGS_S.len() - 1] + 1)..]);
     let origin = recent[recent.len() - 1];
-    let outline = track.outline().iter().rev().map(|point| point.position);
+    let earlier = outline.iter().rev().map(|point| point.position);
     let clear_m = 2.0 + 3.0 * motion.jitter_m[0] + 0.5 * motion.speed_m_s;
     let frame = Frame {
         origin,
-        ahead: Frame::heading(recent.iter().rev().copied().chain(outline), origin, clear_m),
+        ahead: Frame::heading(recent.iter().rev().copied().chain(earlier), origin, clear_m),
         horizontal_m: 30.0 * motion.speed_m_s,
         vertical_m: 20.0 * motion.climb_m_s,
     };
     let local = |point: Sample| Sample::new(point.time_s, frame.local(point.position));
-    let whole = track.outline().iter().copied().chain(thinned(recent, age_s));
+    let whole = outline.iter().copied().chain(thinned(recent, age_s));
     let whole: Vec<Sample> = whole.map(local).collect();
     let late = thinned(&recent[recent.len().saturating_sub(LATE_SECONDS)..], age_s);
     let late: Vec<Sample> = late.map(local).collect();
@@ -51,7 +64,7 @@ pub(super) fn read(track: &History) -> Features {
     describe_corners(&shape, frame.horizontal_m, &mut summary);
     precedent::describe(&whole, frame.horizontal_m, &mut summary);
     let summary = summary.into_iter().map(|figure| figure as f32).collect();
-    Features { sequence: outline_steps(&whole, shape.size_m), summary, frame }
+    Features { sequence: outline_steps(&whole, &shape), summary, frame }
 }
 
 /// The last minute of a track.
@@ -66,25 +79,12 @@ struct Motion<'a> {
 
 impl<'a> Motion<'a> {
     fn of(seconds: &'a [Enu]) -> Self {
-        let typical = |differences: &mut dyn ExactSizeIterator<Item = Enu>| {
-            let count = differences.len() as f64;
-            let sum =
-                differences.fold([0.0; 2], |sum, d| [sum[0] + d.xy().norm(), sum[1] + d.z.abs()]);
-            sum.map(|total| total / count)
-        };
         let velocities = || seconds.windows(5).map(|near| (near[4] - near[0]) / 4.0);
-        let [speed, climb] = typical(&mut velocities());
-        let [late_speed, late_climb] = typical(&mut velocities().rev().take(3));
-        // The third difference is blind to steady turns.
-        let wobble = |near: &[Enu]| (near[3] - near[0] + 3.0 * (near[1] - near[2])) / 4.5;
+        let [speed, climb] = typical(velocities());
+        let [late_speed, late_climb] = typical(velocities().rev().take(3));
         let speed_m_s = 1.0 + (speed + late_speed) / 2.0;
         let climb_m_s = 0.3 + (climb + late_climb) / 2.0 + 0.02 * speed_m_s;
-        Self {
-            seconds,
-            speed_m_s,
-            climb_m_s,
-            jitter_m: typical(&mut seconds.windows(4).map(wobble)),
-        }
+        Self { seconds, speed_m_s, climb_m_s, jitter_m: jitter_m(seconds) }
     }
 
     fn describe(&self, frame: &Frame, figures: &mut Vec<f64>) {
@@ -103,6 +103,20 @@ impl<'a> Motion<'a> {
     }
 }
 
+/// The roughness of positions one second apart, horizontal and vertical, from their third
+/// difference, which is blind to steady turns.
+pub(crate) fn jitter_m(seconds: &[Enu]) -> [f64; 2] {
+    let wobble = |near: &[Enu]| (near[3] - near[0] + 3.0 * (near[1] - near[2])) / 4.5;
+    typical(seconds.windows(4).map(wobble))
+}
+
+/// The mean horizontal and vertical size.
+fn typical(differences: impl ExactSizeIterator<Item = Enu>) -> [f64; 2] {
+    let count = differences.len().max(1) as f64;
+    let sum = differences.fold([0.0; 2], |sum, d| [sum[0] + d.xy().norm(), sum[1] + d.z.abs()]);
+    sum.map(|total| total / count)
+}
+
 /// Where the last few corners and the start lie, which tells where the next corner may be.
 fn describe_corners(shape: &Shape, unit_m: f64, figures: &mut Vec<f64>) {
     let corner = |back: usize| shape.corners[(shape.corners.len() - 1).saturating_sub(back)];
@@ -117,8 +131,9 @@ fn describe_corners(shape: &Shape, unit_m: f64, figures: &mut Vec<f64>) {
 }
 
 /// The path at equal distances: ahead, left, up, and how long it lingered there.
-fn outline_steps(path: &[Sample], size_m: f64) -> Vec<f32> {
-    let points: Vec<Sample> = evenly_spaced(path, OUTLINE_STEPS + 1).collect();
+fn outline_steps(path: &[Sample], shape: &Shape) -> Vec<f32> {
+    let size_m = shape.size_m;
+    let points: Vec<Sample> = evenly_spaced(path, &shape.steps_m, OUTLINE_STEPS + 1).collect();
     let usual_s = (points[OUTLINE_STEPS].time_s - points[0].time_s) / OUTLINE_STEPS as f64;
     let steps = points.windows(2).flat_map(|leg| {
         let (position, lingered) = (leg[0].position, (leg[1].time_s - leg[0].time_s) / usual_s);

@@ -3,12 +3,18 @@
 use cphy_core::Enu;
 use cphy_core::nalgebra::Vector2;
 
-use super::{Features, Frame, Layout, softened};
+use super::{Cue, Features, Frame, Layout, softened};
 
 const CHANNELS: usize = 6;
 
 pub(super) fn layout(seconds: usize) -> Layout {
     Layout { steps: seconds, channels: CHANNELS, summary: 4 * CHANNELS }
+}
+
+pub(super) fn cues(seconds: usize) -> Vec<Cue> {
+    use Cue::*;
+    let channels = [Outline, Outline, Height, LatestMotion, LatestMotion, Height];
+    [channels.repeat(seconds), channels.map(|cue| [cue; 4]).concat()].concat()
 }
 
 pub(super) fn read(window: &[Enu], turned: bool) -> Features {

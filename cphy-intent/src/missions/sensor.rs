@@ -12,7 +12,7 @@ use crate::random::Random;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Sensor {
+pub enum SensorPreset {
     /// The flight as it is.
     AsRecorded,
     /// A GPS log at 0.3 to 5 Hz, with up to 2 m of drift and 1 m of jitter.
@@ -24,7 +24,7 @@ pub enum Sensor {
     CoarseRadar,
 }
 
-impl Sensor {
+impl SensorPreset {
     /// What this sensor makes of `flight`. The seed picks its rate, noise and position.
     ///
     /// # Errors

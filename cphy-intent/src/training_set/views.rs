@@ -3,7 +3,7 @@
 use cphy_core::{Enu, History, Sample, Trajectory};
 use rand::seq::IndexedRandom;
 
-use super::{DataSettings, Example};
+use super::{Example, TrainingSetSettings};
 use crate::airspace::FARTHEST_S;
 use crate::missions::turned;
 use crate::random::Random;
@@ -40,7 +40,7 @@ impl<'a> Pool<'a> {
 
 pub(super) struct View<'a> {
     pub class: usize,
-    pub settings: &'a DataSettings,
+    pub settings: &'a TrainingSetSettings,
     pub random: Random,
 }
 

@@ -111,8 +111,7 @@ impl AirframeModel {
         let AirframeSettings { draws, simulated_share: share, ref training } = *settings;
         let enough = (10..=100_000).contains(&draws);
         cphy_core::Error::check("draws", draws as f64, enough, "from 10 to 100,000")?;
-        let is_share = (0.0..=1.0).contains(&share);
-        cphy_core::Error::check("simulated_share", share, is_share, "from 0 to 1")?;
+        cphy_core::Error::check_share("simulated_share", share)?;
 
         let examples = views::examples(flights, settings)?;
         let scaling = Scaling::fit(examples.iter().map(|(row, _)| &row[..]), motion::FIGURES);
@@ -125,9 +124,11 @@ impl AirframeModel {
     /// What flew `track`, judged on the whole of it. Time on the ground counts for little.
     ///
     /// # Errors
-    /// [`Error::TooShort`] without 8 s free of gaps, and [`Error::TooLong`] past a week of samples.
+    /// [`Error::TooShort`] without 8 s free of gaps, [`Error::TooLong`] past a week of samples,
+    /// and [`Error::Overflow`].
     pub fn classify(&self, track: &Trajectory) -> Result<AirframeEstimate, Error> {
-        let probabilities = self.network.probabilities(&self.scaling.apply(&motion::read(track)?));
+        let probabilities =
+            self.network.probabilities(&self.scaling.apply(&motion::read(track)?))?;
         let class = usize::from(probabilities[1] > probabilities[0]);
         Ok(AirframeEstimate { airframe: AIRFRAMES[class], probability: probabilities[class] })
     }

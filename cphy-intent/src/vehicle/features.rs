@@ -22,7 +22,7 @@ pub struct Coverage {
 
 impl Coverage {
     /// Counts the feature names of each log, which may come from
-    /// [`Log::features`](super::Log::features) or from a listing of a file's fields.
+    /// [`VehicleLog::features`](super::VehicleLog::features) or from a listing of a file's fields.
     pub fn new<Names>(logs: impl IntoIterator<Item = Names>) -> Self
     where
         Names: IntoIterator<Item: Into<String>>,
@@ -95,9 +95,9 @@ impl FeatureSettings {
     /// The same, but a base feature may be absent, as a rare one can be from a training fold.
     pub(super) fn draw(&self, coverage: &Coverage, seed: u64) -> Result<Vec<Vec<String>>, Error> {
         let Self { min_coverage: share, subsets, added, .. } = *self;
-        let check = cphy_core::Error::check;
-        check("min_coverage", share, (0.0..=1.0).contains(&share), "from 0 to 1")?;
-        check("subsets", subsets as f64, subsets <= 1000, "at most 1,000")?;
+
+        cphy_core::Error::check_share("min_coverage", share)?;
+        cphy_core::Error::check("subsets", subsets as f64, subsets <= 1000, "at most 1,000")?;
 
         let candidates: Vec<&str> = (coverage.common(share))
             .filter(|name| !self.excluded.iter().any(|word| name.contains(word)))

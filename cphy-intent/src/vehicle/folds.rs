@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::log::{labelled, names_by_label};
-use super::{Log, VehicleModel, VehicleSettings};
+use super::{VehicleLog, VehicleModel, VehicleSettings};
 use crate::Error;
 use crate::random::Random;
 
@@ -36,21 +36,24 @@ pub struct CrossValidation {
 /// # Errors
 /// [`Error::TooFewLogs`] if a class has fewer differently named logs than there are folds, and
 /// those of [`VehicleModel::fit`].
-pub fn cross_validate(logs: &[Log], settings: &VehicleSettings) -> Result<CrossValidation, Error> {
+pub fn cross_validate(
+    logs: &[VehicleLog],
+    settings: &VehicleSettings,
+) -> Result<CrossValidation, Error> {
     let logs = labelled(logs);
     settings.check(&logs)?;
     run(&logs, settings, &|| {})
 }
 
 pub(super) fn run(
-    logs: &[&Log],
+    logs: &[&VehicleLog],
     settings: &VehicleSettings,
     after_fold: &(dyn Fn() + Sync),
 ) -> Result<CrossValidation, Error> {
     let folds = stratified(logs, settings.folds, settings.training.seed)?;
     let outcomes = (0..settings.folds).into_par_iter().map(|fold| {
         let (training, test) = split(logs, &folds, fold);
-        let outcomes = VehicleModel::fit_trial(&training, settings)?.outcomes(&test);
+        let outcomes = VehicleModel::fit_trial(&training, settings)?.outcomes(&test)?;
         after_fold();
         Ok(outcomes)
     });
@@ -73,7 +76,11 @@ pub(super) fn run(
 }
 
 /// The fold of each of `logs`. Each class is spread evenly, and logs of one name share a fold.
-pub(super) fn stratified(logs: &[&Log], folds: usize, seed: u64) -> Result<Vec<usize>, Error> {
+pub(super) fn stratified(
+    logs: &[&VehicleLog],
+    folds: usize,
+    seed: u64,
+) -> Result<Vec<usize>, Error> {
     let random = &mut Random::new(seed, 2);
     let mut classes = Vec::from_iter(names_by_label(logs));
     // A name with two labels is placed by the rarer, which has less room to make up for it.
@@ -100,10 +107,10 @@ pub(super) fn stratified(logs: &[&Log], folds: usize, seed: u64) -> Result<Vec<u
 
 /// The logs outside `fold`, and those in it.
 pub(super) fn split<'a>(
-    logs: &[&'a Log],
+    logs: &[&'a VehicleLog],
     folds: &[usize],
     fold: usize,
-) -> (Vec<&'a Log>, Vec<&'a Log>) {
+) -> (Vec<&'a VehicleLog>, Vec<&'a VehicleLog>) {
     let part = |inside: bool| {
         let chosen = logs.iter().zip(folds).filter(|(_, own)| (**own == fold) == inside);
         chosen.map(|(log, _)| *log).collect()
@@ -119,7 +126,7 @@ mod tests {
     fn every_fold_gets_its_share_of_each_class_and_whole_files() {
         let log = |file: usize| {
             let label = Some(if file < 40 { "common" } else { "rare" }.into());
-            Log { name: file.to_string(), label, ..Log::default() }
+            VehicleLog { name: file.to_string(), label, ..VehicleLog::default() }
         };
         let logs = Vec::from_iter((0..90).map(|index| log(index / 2)));
         let logs = Vec::from_iter(&logs);

@@ -9,12 +9,12 @@ const LARGEST: f64 = 1e30;
 
 /// The values of one quantity, each at its own time.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Series {
+pub struct LogSeries {
     pub(super) points: Vec<(f64, f64)>,
     pub(super) is_angle: bool,
 }
 
-impl Series {
+impl LogSeries {
     /// From pairs of seconds and value, in any order. A pair with NaN, or with a number beyond
     /// ±10³⁰, is a missing value and is left out.
     pub fn new(points: impl IntoIterator<Item = (f64, f64)>) -> Self {
@@ -34,23 +34,23 @@ impl Series {
 
 /// What one flight recorded.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Log {
+pub struct VehicleLog {
     /// Its file's name. Logs with the same name stay on one side of every split.
     pub name: String,
     /// The type of vehicle, if it is known.
     pub label: Option<String>,
     /// Its features by name, on one clock. In `topic.field`, the part before the dot is the topic.
-    pub series: BTreeMap<String, Series>,
+    pub series: BTreeMap<String, LogSeries>,
 }
 
-impl Log {
+impl VehicleLog {
     /// Adds `position.east`, `position.north` and `position.up`, in metres from the start of
     /// `track`.
     pub fn add_track(&mut self, track: &Trajectory) {
         let start = track.first().position;
         for (axis, name) in ["position.east", "position.north", "position.up"].iter().enumerate() {
             let points = track.samples().iter().map(|at| (at.time_s, (at.position - start)[axis]));
-            self.series.insert((*name).into(), Series::new(points));
+            self.series.insert((*name).into(), LogSeries::new(points));
         }
     }
 
@@ -61,7 +61,7 @@ impl Log {
 }
 
 /// The labels of `logs` in alphabetical order, each with the names of its logs.
-pub(super) fn names_by_label<'a>(logs: &[&'a Log]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
+pub(super) fn names_by_label<'a>(logs: &[&'a VehicleLog]) -> BTreeMap<&'a str, BTreeSet<&'a str>> {
     let mut classes = BTreeMap::<_, BTreeSet<_>>::new();
     for log in logs {
         if let Some(label) = &log.label {
@@ -72,6 +72,6 @@ pub(super) fn names_by_label<'a>(logs: &[&'a Log]) -> BTreeMap<&'a str, BTreeSet
 }
 
 /// Those of `logs` that have a label.
-pub(super) fn labelled(logs: &[Log]) -> Vec<&Log> {
+pub(super) fn labelled(logs: &[VehicleLog]) -> Vec<&VehicleLog> {
     logs.iter().filter(|log| log.label.is_some()).collect()
 }

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use super::folds::{split, stratified};
 use super::log::{labelled, names_by_label};
 use super::network::{Network, Scaling};
-use super::{Coverage, FeatureSettings, Log, Rebalancing, Sampling, SubsetScore};
+use super::{Coverage, FeatureSettings, Rebalancing, Sampling, SubsetScore, VehicleLog};
 use crate::Error;
-use crate::preprocessing::check_class_count;
+use crate::preprocessing::{check_class_count, check_order};
 use crate::random::Random;
 
 const KIND: &str = "vehicle";
@@ -60,7 +60,7 @@ impl Default for VehicleSettings {
 
 impl VehicleSettings {
     /// Checks them, and that `logs` have the classes and features to train on.
-    pub(super) fn check(&self, logs: &[&Log]) -> Result<(), Error> {
+    pub(super) fn check(&self, logs: &[&VehicleLog]) -> Result<(), Error> {
         let folds = self.folds;
         cphy_core::Error::check(
             "folds",
@@ -113,7 +113,7 @@ impl VehicleModel {
     /// only one log of a class, [`Error::Invalid`] for a bad setting, more than 64 classes or more
     /// than 1,024 features, and those of [`cphy_nn::train`].
     pub fn fit(
-        logs: &[Log],
+        logs: &[VehicleLog],
         settings: &VehicleSettings,
         observer: Observer,
     ) -> Result<Self, Error> {
@@ -140,13 +140,16 @@ impl VehicleModel {
     /// The type of the vehicle that wrote `log`. Features that it lacks are masked.
     ///
     /// # Errors
-    /// [`Error::Invalid`] if it has none of the model's features.
-    pub fn classify(&self, log: &Log) -> Result<VehicleEstimate, Error> {
-        if !log.features().any(|name| self.features().iter().any(|known| known == name)) {
+    /// [`Error::Invalid`] if it has none of the model's features, and [`Error::Overflow`].
+    pub fn classify(&self, log: &VehicleLog) -> Result<VehicleEstimate, Error> {
+        if !log
+            .features()
+            .any(|name| self.features().binary_search_by(|known| known[..].cmp(name)).is_ok())
+        {
             let what = "values of the model's features in this log";
             return Err(cphy_core::Error::Empty { what }.into());
         }
-        let (class, probabilities) = self.likeliest(log);
+        let (class, probabilities) = self.likeliest(log)?;
         let probabilities = self.classes().iter().cloned().zip(probabilities).collect();
         Ok(VehicleEstimate { label: self.classes()[class].clone(), probabilities })
     }
@@ -163,13 +166,27 @@ impl VehicleModel {
     /// Reads a model file.
     ///
     /// # Errors
-    /// [`Error::Network`] for a file that is missing, cut, damaged, newer or of another kind, and
-    /// [`Error::Invalid`] for one whose settings are out of range.
+    /// [`Error::Network`] for a file that is missing, cut, damaged, newer, of another kind or over
+    /// 1 GiB. [`Error::Invalid`] or [`Error::UnorderedNames`] for one whose description is not one
+    /// that training gives.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let ModelFile { description, weights } =
-            ModelFile::<Description>::load(KIND, path.as_ref())?;
+        Self::from_file(ModelFile::load(KIND, path.as_ref())?)
+    }
+
+    /// Reads a model file that is in memory.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        Self::from_file(ModelFile::from_bytes(KIND, bytes)?)
+    }
+
+    fn from_file(
+        ModelFile { description, weights }: ModelFile<Description>,
+    ) -> Result<Self, Error> {
         let Description { classes, features, sampling, units, scaling, .. } = &description;
         check_shape(classes.len(), features.len(), *sampling, *units)?;
+        check_order(classes).and(check_order(features))?;
         scaling.check(features.len())?;
         let network = weights.apply(Network::lstm(features.len(), *units, classes.len(), 0))?;
         Ok(Self { description, network })
@@ -177,14 +194,17 @@ impl VehicleModel {
 
     /// A model that serves only to be scored. It has no checkpoint, which would hand it the
     /// weights of a model that saw other logs.
-    pub(super) fn fit_trial(logs: &[&Log], settings: &VehicleSettings) -> Result<Self, Error> {
+    pub(super) fn fit_trial(
+        logs: &[&VehicleLog],
+        settings: &VehicleSettings,
+    ) -> Result<Self, Error> {
         let mut settings = settings.clone();
         settings.training.checkpoint = None;
         Self::fit_checked(logs, &settings, &mut |_| ControlFlow::Continue(()))
     }
 
     pub(super) fn fit_checked(
-        logs: &[&Log],
+        logs: &[&VehicleLog],
         settings: &VehicleSettings,
         observer: Observer,
     ) -> Result<Self, Error> {
@@ -212,25 +232,25 @@ impl VehicleModel {
     }
 
     /// The index of the true and of the predicted class of each of `logs`.
-    pub(super) fn outcomes(&self, logs: &[&Log]) -> Vec<(usize, usize)> {
-        let outcome = |log: &&Log| {
+    pub(super) fn outcomes(&self, logs: &[&VehicleLog]) -> Result<Vec<(usize, usize)>, Error> {
+        let outcome = |log: &&VehicleLog| {
             let truth = self.classes().iter().position(|class| log.label.as_ref() == Some(class));
-            (truth.expect("every training part has every class"), self.likeliest(log).0)
+            Ok((truth.expect("every training part has every class"), self.likeliest(log)?.0))
         };
         logs.iter().map(outcome).collect()
     }
 
-    fn likeliest(&self, log: &Log) -> (usize, Vec<f64>) {
+    fn likeliest(&self, log: &VehicleLog) -> Result<(usize, Vec<f64>), Error> {
         let Description { features, sampling, scaling, .. } = &self.description;
-        let shares = self.network.probabilities(&scaling.apply(&sampling.means(log, features)));
+        let shares = self.network.probabilities(&scaling.apply(&sampling.means(log, features)))?;
         let best = (0..shares.len()).max_by(|&a, &b| shares[a].total_cmp(&shares[b]));
-        (best.unwrap_or(0), shares)
+        Ok((best.unwrap_or(0), shares))
     }
 }
 
 /// The score of each of `choices` on held-out logs, best first.
 fn search(
-    logs: &[&Log],
+    logs: &[&VehicleLog],
     choices: &[Vec<String>],
     settings: &VehicleSettings,
 ) -> Result<Vec<SubsetScore>, Error> {
@@ -241,7 +261,7 @@ fn search(
         let features = FeatureSettings { base: subset.clone(), ..FeatureSettings::default() };
         let model =
             VehicleModel::fit_trial(&training, &VehicleSettings { features, ..settings.clone() })?;
-        let confusion = ConfusionMatrix::new(model.classes().len(), model.outcomes(&held_out))?;
+        let confusion = ConfusionMatrix::new(model.classes().len(), model.outcomes(&held_out)?)?;
         Ok(SubsetScore { features: subset.clone(), macro_f1: confusion.macro_average().f1 })
     });
     let mut scores = scores.collect::<Result<Vec<_>, Error>>()?;
@@ -249,7 +269,7 @@ fn search(
     Ok(scores)
 }
 
-pub(super) fn coverage(logs: &[&Log]) -> Coverage {
+pub(super) fn coverage(logs: &[&VehicleLog]) -> Coverage {
     Coverage::new(logs.iter().map(|log| log.features()))
 }
 

@@ -1,8 +1,9 @@
 //! The small classifier inside both models, and the scaling of its inputs.
 
 use burn::module::Module;
-use burn::tensor::activation::{log_softmax, softmax};
+use burn::tensor::activation::log_softmax;
 use burn::tensor::{Device, Tensor};
+use cphy_core::softmax;
 use cphy_nn::{
     Activation, Cell, Dense, Directions, Examples, Init, Observer, Pass, Recurrent, TrainSettings,
 };
@@ -99,9 +100,8 @@ impl Network {
         Ok(cphy_nn::train(self, &Rows(rows.iter().collect()), &watched, settings, observer)?.model)
     }
 
-    pub fn probabilities(&self, row: &[f32]) -> Vec<f64> {
-        let logits = self.logits(&[row], &inference());
-        values(softmax(logits, 2)).into_iter().map(f64::from).collect()
+    pub fn probabilities(&self, row: &[f32]) -> Result<Vec<f64>, Error> {
+        Ok(softmax(&values(self.logits(&[row], &inference()))?, 1.0))
     }
 
     fn logits(&self, rows: &[&[f32]], pass: &Pass) -> Tensor<3> {

@@ -9,16 +9,18 @@ use serde::Serialize;
 
 use super::log::names_by_label;
 use super::model::coverage;
-use super::{Coverage, CrossValidation, Log, SubsetScore, VehicleModel, VehicleSettings, folds};
+use super::{
+    Coverage, CrossValidation, SubsetScore, VehicleLog, VehicleModel, VehicleSettings, folds,
+};
 use crate::Error;
 
 /// A type with fewer logs cannot be both learnt and scored.
 const FEWEST_LOGS: usize = 3;
 
-/// What [`train`] found. It displays as a short table.
+/// What [`VehicleModel::fit_and_score`] found. It displays as a short table.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct TrainingReport {
+pub struct VehicleReport {
     /// How many logs of each type were used.
     pub logs: BTreeMap<String, usize>,
     /// The others.
@@ -33,7 +35,7 @@ pub struct TrainingReport {
     pub cross_validation: CrossValidation,
 }
 
-/// A log that [`train`] could not use.
+/// A log that [`VehicleModel::fit_and_score`] could not use.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct LeftOut {
@@ -59,46 +61,48 @@ pub enum Omission {
     RareType,
 }
 
-/// Cross-validates `settings` on `logs`, then trains a model on all of them.
-///
-/// Logs that cannot be used are listed in the report. If a type has fewer logs than there are
-/// folds, there are that many folds instead. After each model, `progress` is told how many are
-/// done and how many there are in all.
-///
-/// # Errors
-/// [`Error::TooFewLogs`] or [`Error::TooFewClasses`] unless two types have three logs each, and
-/// those of [`VehicleModel::fit`].
-pub fn train(
-    logs: &[Log],
-    settings: &VehicleSettings,
-    progress: &(dyn Fn(usize, usize) + Sync),
-) -> Result<(VehicleModel, TrainingReport), Error> {
-    let (used, left_out) = usable(logs)?;
-    settings.check(&used)?;
-    let smallest = names_by_label(&used).values().map(|names| names.len()).min();
-    let folds = settings.folds.min(smallest.unwrap_or(FEWEST_LOGS));
-    let settings = &VehicleSettings { folds, ..settings.clone() };
+impl VehicleModel {
+    /// Cross-validates `settings` on `logs`, then trains a model on all of them.
+    ///
+    /// Logs that cannot be used are listed in the report. If a type has fewer logs than there are
+    /// folds, there are that many folds instead. After each model, `progress` is told how many are
+    /// done and how many there are in all.
+    ///
+    /// # Errors
+    /// [`Error::TooFewLogs`] or [`Error::TooFewClasses`] unless two types have three logs each, and
+    /// those of [`fit`](Self::fit).
+    pub fn fit_and_score(
+        logs: &[VehicleLog],
+        settings: &VehicleSettings,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> Result<(Self, VehicleReport), Error> {
+        let (used, left_out) = usable(logs)?;
+        settings.check(&used)?;
+        let smallest = names_by_label(&used).values().map(|names| names.len()).min();
+        let folds = settings.folds.min(smallest.unwrap_or(FEWEST_LOGS));
+        let settings = &VehicleSettings { folds, ..settings.clone() };
 
-    let done = AtomicUsize::new(0);
-    let after_model = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, folds + 1);
-    let cross_validation = folds::run(&used, settings, &after_model)?;
-    let model = VehicleModel::fit_checked(&used, settings, &mut |_| ControlFlow::Continue(()))?;
-    after_model();
+        let done = AtomicUsize::new(0);
+        let after_model = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, folds + 1);
+        let cross_validation = folds::run(&used, settings, &after_model)?;
+        let model = Self::fit_checked(&used, settings, &mut |_| ControlFlow::Continue(()))?;
+        after_model();
 
-    let counts = cross_validation.confusion.rows().iter().map(|row| row.iter().sum());
-    let report = TrainingReport {
-        logs: model.classes().iter().cloned().zip(counts).collect(),
-        left_out,
-        coverage: coverage(&used),
-        features: model.features().to_vec(),
-        search: model.search().to_vec(),
-        cross_validation,
-    };
-    Ok((model, report))
+        let counts = cross_validation.confusion.rows().iter().map(|row| row.iter().sum());
+        let report = VehicleReport {
+            logs: model.classes().iter().cloned().zip(counts).collect(),
+            left_out,
+            coverage: coverage(&used),
+            features: model.features().to_vec(),
+            search: model.search().to_vec(),
+            cross_validation,
+        };
+        Ok((model, report))
+    }
 }
 
-fn usable(logs: &[Log]) -> Result<(Vec<&Log>, Vec<LeftOut>), Error> {
-    let has_values = |log: &Log| log.features().next().is_some();
+fn usable(logs: &[VehicleLog]) -> Result<(Vec<&VehicleLog>, Vec<LeftOut>), Error> {
+    let has_values = |log: &VehicleLog| log.features().next().is_some();
     let types = names_by_label(&Vec::from_iter(logs.iter().filter(|log| has_values(log))));
     let (common, rare): (Vec<_>, Vec<_>) = types
         .iter()
@@ -123,10 +127,10 @@ fn usable(logs: &[Log]) -> Result<(Vec<&Log>, Vec<LeftOut>), Error> {
     Ok((used, left_out))
 }
 
-impl fmt::Display for TrainingReport {
+impl fmt::Display for VehicleReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for LeftOut { name, reason } in &self.left_out {
-            writeln!(f, "left out {name}: {reason}")?;
+            writeln!(f, "left out {name:?}: {reason}")?;
         }
         writeln!(f, "features: {}", self.features.join(", "))?;
         let CrossValidation { f1, macro_f1, fold_macro_f1, .. } = &self.cross_validation;

@@ -3,7 +3,7 @@
 use cphy_core::Error;
 use serde::{Deserialize, Serialize};
 
-use super::Log;
+use super::VehicleLog;
 
 /// How a log is cut into equal intervals, from the first to the last time of the chosen features.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -30,10 +30,10 @@ impl Sampling {
     /// For each interval, the mean of each of `features`, or `None` where `log` has no value.
     ///
     /// ```
-    /// use cphy_intent::vehicle::{Log, Sampling, Series};
+    /// use cphy_intent::vehicle::{VehicleLog, Sampling, LogSeries};
     ///
-    /// let height = Series::new([(0.0, 1.0), (2.0, 3.0), (9.0, 8.0)]);
-    /// let log = Log { series: [("height".into(), height)].into(), ..Log::default() };
+    /// let height = LogSeries::new([(0.0, 1.0), (2.0, 3.0), (9.0, 8.0)]);
+    /// let log = VehicleLog { series: [("height".into(), height)].into(), ..VehicleLog::default() };
     /// let means = Sampling::average(3).apply(&log, &["height".into()])?;
     /// assert_eq!(means, [[Some(2.0)], [None], [Some(8.0)]]);
     /// # Ok::<(), cphy_intent::Error>(())
@@ -43,7 +43,7 @@ impl Sampling {
     /// [`Error::Invalid`](crate::Error::Invalid) for a setting that is out of range.
     pub fn apply(
         self,
-        log: &Log,
+        log: &VehicleLog,
         features: &[String],
     ) -> Result<Vec<Vec<Option<f64>>>, crate::Error> {
         self.check()?;
@@ -60,7 +60,7 @@ impl Sampling {
     }
 
     /// The intervals one after another, with NaN for a missing value.
-    pub(super) fn means(self, log: &Log, features: &[String]) -> Vec<f64> {
+    pub(super) fn means(self, log: &VehicleLog, features: &[String]) -> Vec<f64> {
         let present = features.iter().enumerate();
         let present = present.filter_map(|(column, name)| Some((column, log.series.get(name)?)));
         let ends =

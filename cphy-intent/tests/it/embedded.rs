@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use cphy_core::nalgebra::Rotation3;
 use cphy_core::{AirspacePredictor, Enu, History, IntentClassifier, Sample, Trajectory};
-use cphy_intent::{Analysis, IntentModel, Mission, Sensor};
+use cphy_intent::{Analysis, AssessedSecond, IntentModel, Mission, SensorPreset};
 
 use crate::through;
 
@@ -12,12 +12,12 @@ fn analyze(flight: &Trajectory) -> Analysis {
     IntentModel::embedded().analyze(flight).unwrap()
 }
 
-fn survey(step_s: f64) -> Trajectory {
+pub fn survey(step_s: f64) -> Trajectory {
     let corners = (0..16).map(|k| [f64::from((k + 1) / 2 % 2) * 400.0, f64::from(k / 2) * 40.0]);
     through(&Vec::from_iter(corners), 8.0, step_s)
 }
 
-fn traced(seconds: u32, at: impl Fn(f64) -> [f64; 3]) -> Trajectory {
+pub fn traced(seconds: u32, at: impl Fn(f64) -> [f64; 3]) -> Trajectory {
     Trajectory::new((0..=seconds).map(f64::from).map(|t| Sample::new(t, at(t))).collect()).unwrap()
 }
 
@@ -60,7 +60,7 @@ fn a_survey_is_in_doubt_until_it_turns() {
 #[test]
 fn heading_place_height_and_clock_change_nothing() {
     for mission in Mission::KNOWN {
-        let flight = Sensor::Gps.observe(&mission.fly(5).trajectory, 1).unwrap();
+        let flight = SensorPreset::Gps.observe(&mission.fly(5).trajectory, 1).unwrap();
         let moved = flight.samples().iter().map(|sample| {
             let position = Rotation3::new(Enu::z() * 2.1) * sample.position;
             Sample::new(sample.time_s + 1024.0, position + Enu::new(4e4, -7e3, 900.0))
@@ -110,9 +110,8 @@ fn answers_are_well_formed_for_any_track() {
         survey(20.0),
     ];
     for flight in &flights {
-        for (_, airspace) in
-            IntentModel::embedded().replay(flight).unwrap().filter_map(|second| second.1)
-        {
+        let seconds = IntentModel::embedded().replay(flight).unwrap().map(Result::unwrap);
+        for AssessedSecond { airspace, .. } in seconds.filter(|second| second.intent.is_some()) {
             assert!(
                 (airspace.paths.iter().map(|path| path.probability).sum::<f64>() - 1.0).abs()
                     < 1e-4
@@ -135,7 +134,7 @@ fn the_stage_traits_agree_with_assess_and_pass_over_young_tracks() {
     let model = IntentModel::embedded();
     let tracks: Vec<History> =
         History::replay(&survey(1.0), |second| [3, 90].contains(&second)).collect();
-    let assessed = model.assess(&[&tracks[0], &tracks[1]]);
+    let assessed = model.assess(&[&tracks[0], &tracks[1]]).unwrap();
     let (intent, airspace) = assessed[1].clone().unwrap();
     assert_eq!(assessed[0], None);
     assert_eq!(model.classify(&[&tracks[0], &tracks[1]]).unwrap(), [None, Some(intent.clone())]);

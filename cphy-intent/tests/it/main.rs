@@ -1,6 +1,7 @@
 //! The crate as a user meets it.
 
 mod embedded;
+mod explanation;
 mod missions;
 mod reference;
 mod training;

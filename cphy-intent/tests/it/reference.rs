@@ -3,7 +3,9 @@
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 
-use cphy_intent::{Evaluation, EvaluationSettings, IntentModel, IntentSettings, LabelledFlight};
+use cphy_intent::{
+    IntentEvaluation, IntentEvaluationSettings, IntentModel, IntentSettings, LabelledFlight,
+};
 
 #[derive(serde::Deserialize)]
 struct Row {
@@ -38,7 +40,8 @@ fn reference_flights_left_out_are_recognised() {
     (settings.data.views_per_class, settings.airspace.paths) = (1000, None);
     let model = IntentModel::fit(&training, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
     let evaluation =
-        Evaluation::run(&model, Some(&model), &test, &EvaluationSettings::default()).unwrap();
+        IntentEvaluation::run(&model, Some(&model), &test, &IntentEvaluationSettings::default())
+            .unwrap();
     let scores = evaluation.scores(32.0).unwrap();
     let boxes = scores.boxes.as_ref().unwrap();
     assert!(scores.macro_average.unwrap().f1 >= 0.9, "{scores:?}");

@@ -3,14 +3,15 @@ use std::ops::ControlFlow;
 
 use cphy_core::History;
 use cphy_intent::{
-    Classifier, ClassifierSettings, DataSettings, Encoder, Error, Evaluation, EvaluationSettings,
-    Example, IntentModel, IntentSettings, LabelledFlight, NoveltyScore, Sensor, TrainingSet,
+    AirspaceModel, Classifier, ClassifierSettings, Encoder, Error, Example, IntentEvaluation,
+    IntentEvaluationSettings, IntentModel, IntentSettings, LabelledFlight, NoveltyScore,
+    SensorPreset, TrainingSet, TrainingSetSettings,
 };
 
 use crate::through;
 
 /// Straight flights and zigzags, `count` of each, at speeds from `speed_m_s` up.
-fn flights(count: u32, speed_m_s: f64) -> Vec<LabelledFlight> {
+pub fn flights(count: u32, speed_m_s: f64) -> Vec<LabelledFlight> {
     let flight = |index: u32| {
         let (class, swing_m) = [("line", 0.0), ("zigzag", 40.0)][index as usize % 2];
         let corners = (0..30).map(|k| [f64::from(k) * 25.0, f64::from(k % 2) * swing_m]);
@@ -27,14 +28,14 @@ fn flights(count: u32, speed_m_s: f64) -> Vec<LabelledFlight> {
     (0..2 * count).map(flight).collect()
 }
 
-fn quick(mut settings: IntentSettings) -> IntentSettings {
+pub fn quick(mut settings: IntentSettings) -> IntentSettings {
     settings.data.views_per_class = 60;
     settings.classifier.training.epochs = 4;
     settings.airspace.training.epochs = 1;
     settings
 }
 
-fn fit(flights: &[LabelledFlight], settings: &IntentSettings) -> Result<IntentModel, Error> {
+pub fn fit(flights: &[LabelledFlight], settings: &IntentSettings) -> Result<IntentModel, Error> {
     IntentModel::fit(flights, settings, &mut |_| ControlFlow::Continue(()))
 }
 
@@ -57,10 +58,28 @@ fn own_classes_are_learned_reproducibly_and_survive_a_file() {
 }
 
 #[test]
+fn halves_join_only_if_they_come_from_one_set() {
+    let (settings, quiet) =
+        (quick(IntentSettings::default()), &mut |_: &_| ControlFlow::Continue(()));
+    let [set, other] =
+        [6.0, 9.0].map(|speed| TrainingSet::new(&flights(3, speed), &settings.data).unwrap());
+    let [classifier, foreign] =
+        [&set, &other].map(|set| Classifier::fit(set, &settings.classifier, quiet).unwrap());
+    let refused = AirspaceModel::fit(&set, &foreign, &settings.airspace, quiet);
+    assert!(matches!(refused, Err(Error::DifferentSets)));
+    let airspace = AirspaceModel::fit(&set, &classifier, &settings.airspace, quiet).unwrap();
+    assert!(matches!(
+        IntentModel::from_parts(foreign, airspace.clone()),
+        Err(Error::DifferentSets)
+    ));
+    assert!(IntentModel::from_parts(classifier, airspace).is_ok());
+}
+
+#[test]
 fn every_encoder_learns_with_either_of_the_paper_novelty_scores() {
     use Encoder::*;
     let set = TrainingSet::new(&flights(6, 6.0), &quick(IntentSettings::hybrid(16)).data).unwrap();
-    let scoring = EvaluationSettings { allows_unknown: false, ..Default::default() };
+    let scoring = IntentEvaluationSettings { allows_unknown: false, ..Default::default() };
     let encoders = [Flat, Lstm, Gru, Blstm, Cblstm, Cblstma, Cnn, Cnna];
     for (encoder, novelty) in
         encoders.into_iter().zip([NoveltyScore::Distance, NoveltyScore::Reconstruction].repeat(4))
@@ -70,7 +89,8 @@ fn every_encoder_learns_with_either_of_the_paper_novelty_scores() {
         settings.training.epochs = 4;
         let classifier =
             Classifier::fit(&set, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
-        let evaluation = Evaluation::run(&classifier, None, &flights(1, 8.5), &scoring).unwrap();
+        let evaluation =
+            IntentEvaluation::run(&classifier, None, &flights(1, 8.5), &scoring).unwrap();
         assert!(evaluation.scores(0.0).unwrap().accuracy.unwrap() > 0.95, "{encoder:?}");
 
         let rocket = through(&[[0.0, 0.0], [9e3, 0.0], [9e3, 9e3]], 600.0, 1.0);
@@ -84,8 +104,8 @@ fn every_encoder_learns_with_either_of_the_paper_novelty_scores() {
 fn an_odd_held_out_flight_does_not_undo_the_training() {
     // One of the two held-out "lines" is really a zigzag. The split goes by the groups' names, and
     // each group has its own speed, which shows which ones it holds out.
-    let data = DataSettings {
-        sensors: vec![Sensor::AsRecorded],
+    let data = TrainingSetSettings {
+        sensors: vec![SensorPreset::AsRecorded],
         varied_share: 0.0,
         validation_share: 0.5,
         ..quick(IntentSettings::hybrid(16)).data
@@ -98,8 +118,8 @@ fn an_odd_held_out_flight_does_not_undo_the_training() {
     let (set, settings) =
         (TrainingSet::new(&spoiled, &data).unwrap(), ClassifierSettings::paper(Encoder::Cnn));
     let classifier = Classifier::fit(&set, &settings, &mut |_| ControlFlow::Continue(())).unwrap();
-    let scoring = EvaluationSettings { allows_unknown: false, ..Default::default() };
-    let evaluation = Evaluation::run(&classifier, None, &flights(1, 7.5), &scoring).unwrap();
+    let scoring = IntentEvaluationSettings { allows_unknown: false, ..Default::default() };
+    let evaluation = IntentEvaluation::run(&classifier, None, &flights(1, 7.5), &scoring).unwrap();
     assert!(evaluation.scores(0.0).unwrap().accuracy.unwrap() > 0.9);
 }
 
@@ -113,7 +133,7 @@ fn line_speeds(examples: &[Example]) -> BTreeSet<usize> {
 fn no_group_is_on_both_sides_of_the_split() {
     // Each group has its own speed, which its examples give away.
     let mut settings = quick(IntentSettings::hybrid(8)).data;
-    (settings.sensors, settings.varied_share) = (vec![Sensor::AsRecorded], 0.0);
+    (settings.sensors, settings.varied_share) = (vec![SensorPreset::AsRecorded], 0.0);
     let set = TrainingSet::new(&flights(8, 5.0), &settings).unwrap();
     let (training, validation) = (line_speeds(set.training()), line_speeds(set.validation()));
     assert_eq!((training.len(), validation.len()), (7, 1));

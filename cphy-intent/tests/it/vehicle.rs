@@ -7,7 +7,7 @@ use cphy_core::nalgebra::Rotation3;
 use cphy_core::scores::ConfusionMatrix;
 use cphy_core::{Enu, Sample, Trajectory};
 use cphy_intent::vehicle::*;
-use cphy_intent::{Airframe, Error, Mission, Progress, Sensor};
+use cphy_intent::{Airframe, Error, Mission, Progress, SensorPreset};
 use cphy_io::Vehicle;
 use cphy_nn::ModelFile;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -46,7 +46,10 @@ fn only_a_multirotor_hovers_or_creeps() {
 #[test]
 fn an_hour_on_the_ground_does_not_hide_a_wing() {
     let flight = track(3800, |time_s| orbit((time_s - 3600.0).max(0.0)));
-    assert_eq!(judge(&Sensor::Gps.observe(&flight, 1).unwrap()).airframe, Airframe::FixedWing);
+    assert_eq!(
+        judge(&SensorPreset::Gps.observe(&flight, 1).unwrap()).airframe,
+        Airframe::FixedWing
+    );
 }
 
 #[test]
@@ -156,8 +159,11 @@ fn reference_logs_that_flew_get_the_airframe_that_they_declare() {
     assert!(right > 0 && 10 * right >= 9 * verdicts.len(), "{verdicts:?}");
 }
 
-fn log_of<const N: usize>(series: [(&str, Series); N]) -> Log {
-    Log { series: series.map(|(name, series)| (name.into(), series)).into(), ..Log::default() }
+fn log_of<const N: usize>(series: [(&str, LogSeries); N]) -> VehicleLog {
+    VehicleLog {
+        series: series.map(|(name, series)| (name.into(), series)).into(),
+        ..VehicleLog::default()
+    }
 }
 
 fn names<const N: usize>(names: [&str; N]) -> Vec<String> {
@@ -169,10 +175,10 @@ fn intervals_span_the_chosen_features_and_mask_what_is_missing() {
     let log = log_of([
         (
             "clock",
-            Series::new((0..=20).rev().map(|second| (100.0 + f64::from(second), second.into()))),
+            LogSeries::new((0..=20).rev().map(|second| (100.0 + f64::from(second), second.into()))),
         ),
-        ("late", Series::new([(101.0, f64::NAN), (115.0, 0.0), (f64::INFINITY, 1.0)])),
-        ("unused", Series::new([(0.0, 1.0)])),
+        ("late", LogSeries::new([(101.0, f64::NAN), (115.0, 0.0), (f64::INFINITY, 1.0)])),
+        ("unused", LogSeries::new([(0.0, 1.0)])),
     ]);
     let sample =
         |sampling: Sampling| sampling.apply(&log, &names(["clock", "late", "absent"])).unwrap();
@@ -195,7 +201,7 @@ fn intervals_span_the_chosen_features_and_mask_what_is_missing() {
 
 #[test]
 fn headings_either_side_of_south_average_to_south() {
-    let log = log_of([("yaw", Series::of_angles([(0.0, 3.0), (1.0, -3.0)]))]);
+    let log = log_of([("yaw", LogSeries::of_angles([(0.0, 3.0), (1.0, -3.0)]))]);
     let mean = Sampling::average(1).apply(&log, &names(["yaw"])).unwrap()[0][0].unwrap();
     assert_abs_diff_eq!(mean.abs(), std::f64::consts::PI, epsilon = 1e-12);
 }
@@ -226,17 +232,17 @@ fn subsets_add_common_features_to_the_base() {
 }
 
 /// Logs in which `signal` rises for one type and falls for the other, beside two of noise.
-fn fleet(rising: usize, falling: usize) -> Vec<Log> {
+fn fleet(rising: usize, falling: usize) -> Vec<VehicleLog> {
     let random = &mut Xoshiro256PlusPlus::seed_from_u64(5);
     let log = |index| {
         let mut series = |slope: f64| {
-            Series::new(
+            LogSeries::new(
                 (-4..4).map(f64::from).map(|t| (t, slope * t + random.random_range(-1.0..1.0))),
             )
         };
         let (label, slope) = if index < rising { ("rising", 1.0) } else { ("falling", -1.0) };
         let log = log_of([("a", series(0.0)), ("b", series(0.0)), ("signal", series(slope))]);
-        Log { name: format!("log {index}"), label: Some(label.into()), ..log }
+        VehicleLog { name: format!("log {index}"), label: Some(label.into()), ..log }
     };
     (0..rising + falling).map(log).collect()
 }
@@ -293,7 +299,7 @@ fn a_missing_value_is_not_a_zero() {
     let mut logs = fleet(6, 6);
     for (index, log) in logs.iter_mut().enumerate() {
         let value = if index < 6 { 0.0 } else { f64::NAN };
-        log.series.insert("signal".into(), Series::new((-4..4).map(|t| (t.into(), value))));
+        log.series.insert("signal".into(), LogSeries::new((-4..4).map(|t| (t.into(), value))));
     }
     let features = FeatureSettings { base: names(["signal"]), ..FeatureSettings::default() };
     assert_eq!(
@@ -308,8 +314,10 @@ fn training_reports_what_it_left_out_and_repeats_itself() {
     (logs[0].label, logs[1].label) = (None, Some("airship".into()));
     logs[2].series.clear();
     let (settings, heard) = (VehicleSettings { folds: 10, ..small() }, Mutex::new(Vec::new()));
-    let (_, report) =
-        train(&logs, &settings, &|_, total| heard.lock().unwrap().push(total)).unwrap();
+    let (_, report) = VehicleModel::fit_and_score(&logs, &settings, &|_, total| {
+        heard.lock().unwrap().push(total)
+    })
+    .unwrap();
     let reasons = Vec::from_iter(report.left_out.iter().map(|log| log.reason));
     assert_eq!(reasons, [Omission::NoLabel, Omission::RareType, Omission::NoValues]);
     assert_eq!(
@@ -317,15 +325,15 @@ fn training_reports_what_it_left_out_and_repeats_itself() {
         serde_json::json!({"falling": 4, "rising": 6})
     );
     assert_eq!(*heard.lock().unwrap(), [5; 5], "four folds and the final model");
-    assert_eq!(train(&logs, &settings, &|_, _| {}).unwrap().1, report);
+    assert_eq!(VehicleModel::fit_and_score(&logs, &settings, &|_, _| {}).unwrap().1, report);
 }
 
 #[test]
 fn what_cannot_be_trained_is_refused_by_name() {
-    let refusal = |logs: &[Log], change: fn(&mut VehicleSettings)| {
+    let refusal = |logs: &[VehicleLog], change: fn(&mut VehicleSettings)| {
         let mut settings = small();
         change(&mut settings);
-        train(logs, &settings, &|_, _| {}).unwrap_err().to_string()
+        VehicleModel::fit_and_score(logs, &settings, &|_, _| {}).unwrap_err().to_string()
     };
     assert!(refusal(&[], |_| {}).contains("two classes"));
     assert!(refusal(&fleet(9, 2), |_| {}).contains("\"falling\" needs logs from 3"));
@@ -345,7 +353,7 @@ fn a_saved_model_answers_alike_and_an_edited_one_is_refused() {
     model.save(&file).unwrap();
     let loaded = VehicleModel::load(&file).unwrap();
     assert_eq!(loaded.classify(&logs[5]).unwrap(), model.classify(&logs[5]).unwrap());
-    assert!(loaded.classify(&Log::default()).is_err());
+    assert!(loaded.classify(&VehicleLog::default()).is_err());
 
     let saved = ModelFile::<serde_json::Value>::load("vehicle", file.path()).unwrap();
     for (field, value) in

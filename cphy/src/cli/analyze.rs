@@ -2,13 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cphy::Intent;
-use cphy::conflict::{AlertLevel, ZoneEntry, ZoneSettings, ZoneWatch};
-use cphy::pipeline::{FlightAnalysis, Replay, analyze};
-use serde::Serialize;
+use cphy::conflict::{AlertLevel, ZoneEntry};
+use cphy::pipeline::{FlightAnalysis, LogAnalysisSettings, ReplayPage, analyze_log};
 
 use crate::input::{ModelChoice, Reading};
 use crate::output::{Output, check_destination, warn, write_file};
-use crate::zones::Zones;
+use crate::zones::{Zones, with_remedy};
 
 /// Give a flight's intent and future airspace at each second.
 #[derive(clap::Args)]
@@ -20,16 +19,13 @@ pub struct Analyze {
     /// Write a page that replays the flight.
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Tell which seconds, channels and cues drove each verdict, also in the page.
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     zones: Zones,
     #[command(flatten)]
     reading: Reading,
-}
-
-#[derive(Serialize)]
-struct Analyses {
-    flights: Vec<FlightAnalysis>,
-    warnings: Vec<String>,
 }
 
 impl Analyze {
@@ -37,44 +33,31 @@ impl Analyze {
         let inputs = [Some(&*self.file), self.model.model.as_deref(), self.zones.zones.as_deref()];
         self.report.iter().try_for_each(|path| check_destination(path, &inputs))?;
         let (model, log) = (self.model.load()?, self.reading.log(&self.file)?);
-        let (zones, mut drawn) = (self.zones.read()?, Vec::new());
-        let flights = log.flights.iter().map(|flight| {
-            if zones.is_empty() || flight.flown_track().is_err() {
-                return Ok(analyze(flight, &model, None)?);
-            }
-            drawn =
-                self.zones.place(&zones, Some(flight), self.reading.assumed_height.is_none())?;
-            Ok(analyze(
-                flight,
-                &model,
-                Some(&ZoneWatch::new(drawn.clone(), &ZoneSettings::default())?),
-            )?)
-        });
-        let flights: Vec<_> =
-            flights.collect::<Result<_>>().with_context(|| self.file.display().to_string())?;
-        let reasons = (1..).zip(&flights).filter_map(|(number, flight)| {
-            Some(format!("flight {number}: {}", flight.not_judged.as_ref()?))
-        });
-        let reasons = Vec::from_iter(reasons);
-        warn(&reasons);
+        let (zones, mut settings) = (self.zones.read()?, LogAnalysisSettings::default());
+        settings.placement = self.zones.placement()?;
+        settings.placement.heights_are_assumed = self.reading.assumed_height.is_some();
+        settings.explanation = self.explain.then(Default::default);
+        if self.zones.frame().is_some() && log.flights.iter().any(|flight| flight.frame.is_some()) {
+            warn(["the log says where it is, so --origin is not used"]);
+        }
+        let result = analyze_log(&log, &model, &zones, &settings).map_err(with_remedy);
+        let result = result.with_context(|| self.file.display().to_string())?;
+        warn(&result.warnings[log.warnings.len()..]);
 
         if let Some(path) = &self.report {
             let title = self.file.file_name().unwrap_or_default().to_string_lossy();
-            let paths = log.flights.iter().map(|flight| &flight.trajectory);
-            write_file(
-                path,
-                &Replay::of_flights(&title, paths.zip(&flights)).with_zones(&drawn).to_html(),
-            )?;
+            write_file(path, &ReplayPage::of_log(&title, &log, &result).to_html())?;
         }
-        let warnings = log.warnings.iter().map(ToString::to_string).chain(reasons).collect();
-        let result = Analyses { flights, warnings };
-        output.print(&result, || (1..).zip(&result.flights).flat_map(summary))
+        output.print_lines(&result, || (1..).zip(&result.flights).flat_map(summary))
     }
 }
 
 fn summary((number, flight): (usize, &FlightAnalysis)) -> Vec<String> {
     let verdict = flight.intent.as_ref().map(describe).or(flight.not_judged.clone());
     let mut lines = vec![format!("flight {number}: {}", verdict.unwrap_or_default())];
+    if let Some(explanation) = &flight.explanation {
+        lines.extend(explanation.to_string().lines().map(|line| format!("  {line}")));
+    }
     lines.extend(flight.airframe.iter().map(|airframe| format!("  airframe: {airframe}")));
     if let Some(last) = flight.steps.last() {
         lines.extend(last.boxes.iter().map(|forecast| {
@@ -106,8 +89,8 @@ pub fn rising_alerts<'a>(seconds: impl Iterator<Item = (f64, &'a [ZoneEntry])>) 
     let (mut lines, mut before): (_, &[ZoneEntry]) = (Vec::new(), &[]);
     for (time_s, entries) in seconds {
         for ZoneEntry { id, level, reason, assumptions, .. } in entries {
-            let old =
-                before.iter().find(|old| old.id == *id).map_or(AlertLevel::Clear, |old| old.level);
+            let old = before.binary_search_by(|old| old.id.cmp(id));
+            let old = old.map_or(AlertLevel::Clear, |index| before[index].level);
             if *level > old {
                 let caveats =
                     String::from_iter(assumptions.iter().map(|caveat| format!("; {caveat}")));

@@ -39,7 +39,7 @@ impl Demo {
         };
         let result =
             json!({"simulated": true, "report": self.report.to_string_lossy(), "tracks": last});
-        output.print(&result, || {
+        output.print_lines(&result, || {
             let heading =
                 format!("{} s of simulated radar and Remote ID reports:", situations.len());
             [heading].into_iter().chain(last.iter().flat_map(story))

@@ -47,7 +47,7 @@ impl Forecast {
             anyhow::Ok(forecast_flight(track, &settings)?)
         };
         let result = forecast().with_context(|| self.file.display().to_string())?;
-        output.print(&result, || {
+        output.print_lines(&result, || {
             let heading = format!(
                 "{:>9} {:>10} {:>10} {:>10} {:>10}",
                 "time s", "east m", "north m", "up m", "± m"

@@ -74,18 +74,9 @@ impl ModelChoice {
     }
 }
 
-/// Reads settings from a JSON file, in which every field is optional.
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let read = || -> Result<T> {
-        let text = std::fs::read_to_string(path)?;
-        Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
-    };
-    read().with_context(|| path.display().to_string())
-}
-
 /// The settings in the file at `path`, if one was given.
 pub fn settings_or_default<T: DeserializeOwned + Default>(path: &Option<PathBuf>) -> Result<T> {
-    Ok(path.as_deref().map(read_json).transpose()?.unwrap_or_default())
+    Ok(path.as_deref().map(cphy::pipeline::read_settings).transpose()?.unwrap_or_default())
 }
 
 /// Parses a library enum by its serde name, with hyphens for underscores.

@@ -17,7 +17,7 @@ pub struct Inspect {
 impl Inspect {
     pub fn run(self, output: Output) -> Result<()> {
         let log = self.reading.log(&self.file)?;
-        output.print(&log.summary(), || {
+        output.print_lines(&log.summary(), || {
             (1..).zip(&log.flights).map(|(number, flight)| {
                 let caveat = flight.flown_track().err().map(|reason| format!(" ({reason})"));
                 format!("flight {number}: {}{}", flight.summary(), caveat.unwrap_or_default())

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use cphy::intent::{
-    Evaluation, EvaluationSettings, IntentModel, IntentSettings, LabelledFlight, Progress, Scores,
-    Sensor,
+    IntentEvaluation, IntentEvaluationSettings, IntentModel, IntentScores, IntentSettings,
+    LabelledFlight, Progress, SensorPreset,
 };
-use cphy::pipeline::read_labelled_folder;
+use cphy::pipeline::{read_labelled_folder, read_settings};
 use serde_json::json;
 
-use crate::input::{ModelChoice, Reading, named, read_json};
+use crate::input::{ModelChoice, Reading, named};
 use crate::output::{Destination, Output, check_destination, note, warn, write_file};
 
 #[derive(clap::Args)]
@@ -75,7 +75,7 @@ impl Train {
         let model = IntentModel::fit(&flights, &settings, &mut show_epoch)?;
         model.save(&path)?;
         let result = json!({"model": path.to_string_lossy(), "classes": model.classes(), "flights": flights.len()});
-        output.print(&result, || {
+        output.print_lines(&result, || {
             let (classes, path) = (model.classes().join(", "), path.display());
             [format!(
                 "learned {classes} from {} flights; use it with --model {path}",
@@ -86,7 +86,7 @@ impl Train {
 
     fn settings(&self) -> Result<IntentSettings> {
         let mut settings = match (&self.settings, self.window) {
-            (Some(path), _) => read_json(path)?,
+            (Some(path), _) => read_settings(path)?,
             (None, Some(seconds)) => IntentSettings::hybrid(seconds),
             (None, None) if self.with_missions => IntentSettings::embedded(),
             (None, None) => IntentSettings::default(),
@@ -126,8 +126,8 @@ pub struct Eval {
     #[arg(long, value_name = "SECONDS", default_value_t = 64.0)]
     min_age: f64,
     /// See the flights through a simulated sensor: gps, paper-radar or coarse-radar.
-    #[arg(long, default_value = "as-recorded", value_parser = named::<Sensor>)]
-    sensor: Sensor,
+    #[arg(long, default_value = "as-recorded", value_parser = named::<SensorPreset>)]
+    sensor: SensorPreset,
     /// Write a page with the confusion matrix and the reliability plot.
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
@@ -143,35 +143,43 @@ enum Grouping {
 
 impl Eval {
     pub fn run(self, output: Output) -> Result<()> {
-        self.report
-            .iter()
-            .try_for_each(|path| check_destination(path, &[self.model.model.as_deref()]))?;
-        let (model, settings) =
-            (self.model.load()?, EvaluationSettings { sensor: self.sensor, ..Default::default() });
+        let manifest = self.flights.folder.join("manifest.csv");
+        let inputs = [self.model.model.as_deref(), Some(&manifest)];
+        self.report.iter().try_for_each(|path| check_destination(path, &inputs))?;
+        let (model, settings) = (
+            self.model.load()?,
+            IntentEvaluationSettings { sensor: self.sensor, ..Default::default() },
+        );
         let flights = self.flights.read()?;
-        let evaluation = Evaluation::run(&model, Some(&model), &flights, &settings)?;
+        let evaluation = IntentEvaluation::run(&model, Some(&model), &flights, &settings)?;
         warn_of_surprises(&flights, &model, &evaluation);
         let groups = match self.by {
             Grouping::Source => evaluation.by_source(),
             Grouping::Flight => evaluation.by_flight(),
         };
-        let score = |(name, group): (String, Evaluation)| Ok((name, group.scores(self.min_age)?));
-        let groups: BTreeMap<String, Scores> =
+        let score =
+            |(name, group): (String, IntentEvaluation)| Ok((name, group.scores(self.min_age)?));
+        let groups: BTreeMap<String, IntentScores> =
             groups.into_iter().map(score).collect::<Result<_>>()?;
         let overall = evaluation.scores(self.min_age)?;
         if let Some(path) = &self.report {
             write_file(path, &cphy::pipeline::scores_page(&overall, &groups))?;
         }
-        output.print(&json!({"overall": overall, "groups": groups}), || {
+        output.print_lines(&json!({"overall": overall, "groups": groups}), || {
             let rows = groups.iter().map(|(name, scores)| scores.table_row(name));
-            let table =
-                [Scores::table_header(), overall.table_row("overall")].into_iter().chain(rows);
+            let table = [IntentScores::table_header(), overall.table_row("overall")]
+                .into_iter()
+                .chain(rows);
             table.chain([String::new()]).chain(overall.confusion_table())
         })
     }
 }
 
-fn warn_of_surprises(flights: &[LabelledFlight], model: &IntentModel, evaluation: &Evaluation) {
+fn warn_of_surprises(
+    flights: &[LabelledFlight],
+    model: &IntentModel,
+    evaluation: &IntentEvaluation,
+) {
     let mut classes = BTreeSet::from_iter(flights.iter().map(|flight| &flight.class[..]));
     classes.retain(|class| model.classes().iter().all(|known| **known != **class));
     warn(

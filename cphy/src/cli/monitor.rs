@@ -1,23 +1,22 @@
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use cphy::pipeline::{self, Situation};
-use cphy::{LocalFrame, Report};
+use cphy::pipeline::{self, ReportLines, Situation};
 
 use crate::input::{ModelChoice, settings_or_default};
-use crate::output::{check_destination, note, warn, write_json_line};
-use crate::zones::Zones;
+use crate::output::{check_destination, note, standard_output, warn, write_json_line};
+use crate::zones::{Zones, with_remedy};
 
-const MAX_LINE_BYTES: usize = 1 << 16;
 /// With `--state`, how many situations pass between saves.
 const SAVE_EVERY: usize = 60;
 
 /// Read sensor reports as JSON Lines, and write the situation each second as it comes.
 ///
 /// A line is a report such as {"time_s": 12, "sensor": "remote-id", "position": [410, 95, 60],
-/// "identity": "1596F3A"}. A bad line is reported and skipped.
+/// "identity": "1596F3A"}. With --origin, latitude, longitude and altitude_m may stand for the
+/// position. A bad line is reported and skipped.
 #[derive(clap::Args)]
 pub struct Monitor {
     /// The reports. By default, standard input.
@@ -49,7 +48,7 @@ impl Monitor {
             None => Box::new(io::stdin()),
         };
         let accepted = monitor.counts().accepted;
-        let result = self.follow(&mut monitor, BufReader::new(input));
+        let result = self.follow(&mut monitor, ReportLines::new(input, self.zones.frame()));
         // Saving a run that took nothing in would only fix its wrong settings for the next.
         if monitor.counts().accepted > accepted {
             self.save(&monitor)?;
@@ -58,59 +57,77 @@ impl Monitor {
     }
 
     fn start(&self) -> Result<pipeline::Monitor> {
-        let (zones, stages) =
-            (self.zones.place(&self.zones.read()?, None, true)?, self.model.load()?.into());
+        let zones = match &self.zones.read()?[..] {
+            [] => Vec::new(),
+            zones => self.zones.placement()?.site(None).map_err(with_remedy)?.place(zones)?,
+        };
+        let stages = self.model.load()?.into();
         if let Some(path) = &self.state {
             check_destination(path, &[self.file.as_deref()])?;
             if path.exists() {
                 self.settings
                     .iter()
                     .for_each(|_| warn(["continuing with the settings in the saved state"]));
-                return Ok(pipeline::Monitor::restore(path, zones, stages)?);
+                return Ok(pipeline::Monitor::load(path, zones, stages)?);
             }
         }
 
-        Ok(pipeline::Monitor::new(settings_or_default(&self.settings)?, zones, stages)?)
+        Ok(pipeline::Monitor::new(zones, stages, settings_or_default(&self.settings)?)?)
     }
 
-    fn follow(&self, monitor: &mut pipeline::Monitor, mut input: impl BufRead) -> Result<()> {
-        let frame = self.zones.frame().filter(|_| self.geojson);
-        let mut out = BufWriter::new(io::stdout().lock());
-        let (mut line, mut number, mut skipped, mut written) = (Vec::new(), 0_u64, 0_u64, 0);
+    fn follow(
+        &self,
+        monitor: &mut pipeline::Monitor,
+        mut lines: ReportLines<impl Read>,
+    ) -> Result<()> {
+        let (mut out, mut skipped, mut unsaved) = (standard_output(), 0_u64, 0);
         let mut doubts = Doubts { early: monitor.counts().early, trackless: Some(0) };
         let accepted = monitor.counts().accepted;
-        while next_line(&mut input, &mut line)? {
-            number += 1;
-            match take_in(monitor, &line) {
-                Ok(None) => {}
-                Ok(Some(situation)) => {
-                    write(&mut out, &situation, frame.as_ref())?;
-                    doubts.raise(monitor, &situation);
-                    written += 1;
-                    if written % SAVE_EVERY == 0 {
-                        self.save(monitor)?;
-                    }
+        while let Some(report) = lines.next() {
+            let situations = match report {
+                Err(error @ pipeline::Error::Feed(_)) => return Err(error.into()),
+                Err(error) => Err(with_remedy(error)),
+                Ok(report) => {
+                    monitor.push(&report).with_context(|| format!("line {}", lines.line_number()))
                 }
-                Err(error) => {
-                    skipped += 1;
-                    warn([format!("line {number}: {error:#}")]);
-                }
+            };
+            let situations = situations.unwrap_or_else(|error| {
+                skipped += 1;
+                warn([format!("{error:#}")]);
+                Vec::new()
+            });
+            for situation in &situations {
+                self.write(&mut out, situation)?;
+                doubts.raise(monitor, situation);
+            }
+            unsaved += situations.len();
+            if unsaved >= SAVE_EVERY {
+                unsaved = 0;
+                self.save(monitor)?;
             }
         }
         // With a saved state the feed may go on, so its last second stays open.
         if let Some(now_s) = monitor.time_s().filter(|_| self.state.is_none())
             && let Some(situation) = monitor.settle(now_s)?
         {
-            write(&mut out, &situation, frame.as_ref())?;
+            self.write(&mut out, &situation)?;
         }
         if skipped > 0 {
-            note(format_args!("skipped {skipped} of {number} lines"));
+            note(format_args!("skipped {skipped} of {} lines", lines.line_number()));
         }
         ensure!(
             skipped == 0 || monitor.counts().accepted > accepted,
             "no line was a usable report"
         );
         Ok(())
+    }
+
+    fn write(&self, out: &mut impl Write, situation: &Situation) -> io::Result<()> {
+        match self.zones.frame().filter(|_| self.geojson) {
+            Some(frame) => write_json_line(out, &situation.to_geojson(&frame))?,
+            None => write_json_line(out, situation)?,
+        }
+        out.flush()
     }
 
     fn save(&self, monitor: &pipeline::Monitor) -> Result<()> {
@@ -138,31 +155,4 @@ impl Doubts {
             warn(["no track has formed yet; if reports are slow, set their sensor's period_s"]);
         }
     }
-}
-
-/// Reads a line, keeping no more of it than shows that it is too long. False at the end.
-fn next_line(input: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<bool> {
-    line.clear();
-    input.take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', line)?;
-    if line.len() > MAX_LINE_BYTES && !line.ends_with(b"\n") {
-        input.skip_until(b'\n')?;
-    }
-    Ok(!line.is_empty())
-}
-
-fn take_in(monitor: &mut pipeline::Monitor, line: &[u8]) -> Result<Option<Situation>> {
-    ensure!(line.len() <= MAX_LINE_BYTES, "it is longer than the limit of 64 KiB");
-    let text = str::from_utf8(line)?.trim_start_matches('\u{feff}').trim();
-    if text.is_empty() {
-        return Ok(None);
-    }
-    Ok(monitor.push(&serde_json::from_str::<Report>(text)?)?)
-}
-
-fn write(out: &mut impl Write, situation: &Situation, frame: Option<&LocalFrame>) -> Result<()> {
-    match frame {
-        Some(frame) => write_json_line(out, &situation.to_geojson(frame)?)?,
-        None => write_json_line(out, situation)?,
-    }
-    Ok(out.flush()?)
 }

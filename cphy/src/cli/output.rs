@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Output {
@@ -15,13 +16,23 @@ pub struct Output {
 }
 
 impl Output {
-    /// Prints `result` as JSON, or the lines of its `summary`.
-    pub fn print<Lines: IntoIterator<Item = String>>(
+    /// Prints `result` as JSON, or the tables of its `summary`, which keep their line breaks.
+    pub fn print<Tables: IntoIterator<Item = String>>(
+        self,
+        result: &impl Serialize,
+        summary: impl FnOnce() -> Tables,
+    ) -> Result<()> {
+        let lines = |table: String| Vec::from_iter(table.split('\n').map(String::from));
+        self.print_lines(result, || summary().into_iter().flat_map(lines))
+    }
+
+    /// Prints `result` as JSON, or the lines of its `summary`, which no name in them can break.
+    pub fn print_lines<Lines: IntoIterator<Item = String>>(
         self,
         result: &impl Serialize,
         summary: impl FnOnce() -> Lines,
     ) -> Result<()> {
-        let mut out = BufWriter::new(io::stdout().lock());
+        let mut out = standard_output();
         if self.json {
             write_json_line(&mut out, result)?;
         } else {
@@ -33,9 +44,32 @@ impl Output {
     }
 }
 
+pub fn standard_output() -> impl Write {
+    BufWriter::with_capacity(1 << 16, io::stdout().lock())
+}
+
 pub fn write_json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
+    value.serialize(&mut Serializer::with_formatter(&mut *out, Inert))?;
     writeln!(out)
+}
+
+/// Compact JSON that escapes all that [acts on a terminal](is_active), not only what JSON must.
+struct Inert;
+
+impl Formatter for Inert {
+    #[inline]
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        if text.bytes().all(|byte| byte < 0x7f) {
+            return out.write_all(text.as_bytes());
+        }
+        text.chars().try_for_each(|c| {
+            if is_active(c) { write!(out, "\\u{:04x}", u32::from(c)) } else { write!(out, "{c}") }
+        })
+    }
 }
 
 /// Prints a line of progress, a warning or an error.
@@ -72,9 +106,14 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-/// Names from users' files must not reach the terminal as control characters.
+/// Names from users' files must not steer the terminal, or pass for lines of their own.
 fn as_text(line: impl Display) -> String {
-    line.to_string().replace(|c: char| c.is_control() && c != '\n', "\u{fffd}")
+    line.to_string().replace(is_active, "\u{fffd}")
+}
+
+/// Control characters, Unicode's line breaks, and the marks that reorder text.
+fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Where a training command writes its model.

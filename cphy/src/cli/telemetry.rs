@@ -26,7 +26,7 @@ impl Run {
     pub fn identify(self, output: Output) -> Result<()> {
         let model =
             self.with(|telemetry, settings: &IdentifySettings| Ok(identify(telemetry, settings)?))?;
-        output.print(&model, || {
+        output.print_lines(&model, || {
             let mut lines =
                 vec![format!("x⁺ = A x + B u + offset, in steps of {} s", model.step_s)];
             lines.extend(table("A", &model.states, &model.states, model.system.a()));
@@ -45,7 +45,7 @@ impl Run {
         let report = self.with(|telemetry, settings: &RewardReportSettings| {
             Ok(reward_report(telemetry, settings)?)
         })?;
-        output.print(&report, || {
+        output.print_lines(&report, || {
             let axes = report.axes.iter().map(|AxisReward { axis, input, weights, .. }| match weights {
                 Some(weights) => format!(
                     "{axis}: position 1, velocity {:.4} ± {:.1e}, {input} {:.4} ± {:.1e}",

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cphy::intent::vehicle::{VehicleModel, train};
+use cphy::intent::vehicle::VehicleModel;
 use cphy::pipeline::{read_vehicle_logs, vehicle_log};
 use serde_json::json;
 
@@ -30,8 +30,9 @@ impl Train {
             (self.destination.path("vehicle")?, settings_or_default(&self.settings)?);
         let (logs, warnings) = read_vehicle_logs(&self.folder, &self.reading.settings()?)?;
         warn(warnings);
-        let (model, report) =
-            train(&logs, &settings, &|done, total| note(format_args!("model {done} of {total}")))?;
+        let (model, report) = VehicleModel::fit_and_score(&logs, &settings, &|done, total| {
+            note(format_args!("model {done} of {total}"))
+        })?;
         model.save(&path)?;
         note(format_args!("wrote {}", path.display()));
         output.print(&report, || [report.to_string()])
@@ -58,7 +59,7 @@ impl Vehicle {
         let estimates = flights.iter().map(|flight| model.classify(&vehicle_log("", flight)));
         let estimates: Vec<_> =
             estimates.collect::<Result<_, _>>().with_context(|| self.file.display().to_string())?;
-        output.print(&json!({"flights": estimates}), || {
+        output.print_lines(&json!({"flights": estimates}), || {
             (1..)
                 .zip(&estimates)
                 .map(|(number, estimate)| format!("flight {number}: {}", estimate.label))

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
-use cphy::conflict::{LocalZone, Site};
-use cphy::io::Flight;
+use anyhow::{Context, Result, anyhow, bail};
+use cphy::conflict::Site;
+use cphy::pipeline::{self, Placement};
 use cphy::{EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, Timestamp, Zone};
 
 use crate::output::warn;
@@ -40,30 +40,25 @@ impl Zones {
         self.origin.as_ref().map(|site| site.frame)
     }
 
-    /// `zones` in the frame of `flight` if it has one, and otherwise in that of `--origin`.
-    pub fn place(
-        &self,
-        zones: &[Zone],
-        flight: Option<&Flight>,
-        has_heights: bool,
-    ) -> Result<Vec<LocalZone>> {
-        if zones.is_empty() {
-            return Ok(Vec::new());
-        }
-        let own = flight.and_then(cphy::pipeline::site_of);
-        if own.is_some() && self.origin.is_some() {
-            warn(["the log says where it is, so --origin is not used"]);
-        }
-        let site = own.or(self.origin);
-        let mut site =
-            site.context("the tracks have no latitude and longitude: place them with --origin")?;
+    pub fn placement(&self) -> Result<Placement> {
         let epoch = self.epoch.map(Timestamp::from_unix_seconds).transpose()?;
-        (site.ground_up_m, site.epoch) = (self.ground.or(site.ground_up_m), epoch.or(site.epoch));
-        if !has_heights {
-            // A guessed height must not clear a zone.
-            (site.ground_up_m, site.sea_level_up_m) = (None, None);
+        Ok(Placement {
+            origin: self.origin,
+            ground_up_m: self.ground,
+            epoch,
+            ..Placement::default()
+        })
+    }
+}
+
+/// Names the option that is missing, if that is what went wrong.
+pub fn with_remedy(error: pipeline::Error) -> anyhow::Error {
+    match error {
+        pipeline::Error::Unplaced
+        | pipeline::Error::Line { fault: pipeline::LineFault::NoOrigin, .. } => {
+            anyhow!("{error}: give --origin")
         }
-        Ok(site.place(zones)?)
+        _ => error.into(),
     }
 }
 

@@ -1,19 +1,16 @@
 //! Everything that the family can say of one recorded flight.
 
-use cphy_conflict::{Site, Track, ZoneAlerts, ZoneEntry, ZoneWatch};
+use cphy_conflict::{WatchedTrack, ZoneAlerts, ZoneEntry, ZoneWatch};
 use cphy_core::{BoxForecast, Enu, Forecast, Intent};
-use cphy_intent::IntentModel;
 use cphy_intent::vehicle::{AirframeEstimate, AirframeModel};
+use cphy_intent::{AssessedSecond, IntentExplanation, IntentModel};
 use cphy_io::Flight;
-use cphy_reservoir::ReservoirForecaster;
 use serde::Serialize;
 
 use super::Error;
-use super::forecasts::Forecasts;
+use super::forecasts::Follower;
 
-const YEAR_2000_S: f64 = 946_684_800.0;
-
-/// What [`analyze`] found.
+/// What [`analyze_flight`] found.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct FlightAnalysis {
@@ -21,18 +18,21 @@ pub struct FlightAnalysis {
     pub name: Option<String>,
     /// The verdict on the whole flight, unless it could not be judged.
     pub intent: Option<Intent>,
+    /// Why it got that verdict, if [asked for](super::LogAnalysisSettings::explanation).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<IntentExplanation>,
     /// Whether it flies like a multirotor or a fixed wing, from the track alone.
     pub airframe: Option<AirframeEstimate>,
     /// Why it could not be judged.
     pub not_judged: Option<String>,
     /// Each second of the flight that has an intent or a zone entry.
-    pub steps: Vec<Step>,
+    pub steps: Vec<FlightStep>,
 }
 
 /// One second of a flight, judged from no later sample.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Step {
+pub struct FlightStep {
     /// Seconds from the flight's first sample.
     pub time_s: f64,
     /// Metres east, north and up.
@@ -43,22 +43,11 @@ pub struct Step {
     pub novelty: Option<f64>,
     /// Where it will be in the next 15 and 30 s.
     pub boxes: Vec<BoxForecast>,
-    /// For a novel track, the reservoir's forecast, which is renewed every 5 s.
+    /// For a novel track, the reservoir's forecast for every fifth second up to 30 s ahead.
     pub forecast: Vec<Forecast>,
     /// The zones that it may enter, or that have an alert. Without an intent they are judged on
     /// kinematics alone.
     pub zones: Vec<ZoneEntry>,
-}
-
-/// Where and when `flight` took place, as far as its log says, for placing zones around it.
-pub fn site_of(flight: &Flight) -> Option<Site> {
-    Some(Site {
-        ground_up_m: flight.ground_up_m,
-        sea_level_up_m: flight.origin_altitude_m.map(|metres| -metres),
-        // A clock that was never set counts from 1970, when every schedule would read as inactive.
-        epoch: flight.start.filter(|start| start.unix_seconds() > YEAR_2000_S),
-        ..Site::new(flight.frame?)
-    })
 }
 
 /// The intent, future airspace and zone alerts of `flight` at each second. A flight that is too
@@ -66,36 +55,47 @@ pub fn site_of(flight: &Flight) -> Option<Site> {
 ///
 /// # Errors
 /// [`Error::Intent`] for a flight of more than a week, and those of the other stages.
-pub fn analyze(
+pub fn analyze_flight(
     flight: &Flight,
     model: &IntentModel,
     zones: Option<&ZoneWatch>,
+) -> Result<FlightAnalysis, Error> {
+    analyze_from(flight, model, zones, 0.0)
+}
+
+/// The same for a flight that starts at `start_s` on the zones' clock.
+pub(super) fn analyze_from(
+    flight: &Flight,
+    model: &IntentModel,
+    zones: Option<&ZoneWatch>,
+    start_s: f64,
 ) -> Result<FlightAnalysis, Error> {
     let named = FlightAnalysis { name: flight.name.clone(), ..FlightAnalysis::default() };
     let trajectory = match flight.flown_track() {
         Ok(trajectory) => trajectory,
         Err(reason) => return Ok(FlightAnalysis { not_judged: Some(reason.to_string()), ..named }),
     };
-    let (mut alerts, mut forecasts) = (ZoneAlerts::default(), Forecasts::default());
-    let forecaster = ReservoirForecaster::default();
+    let (mut alerts, mut follower) = (ZoneAlerts::default(), Follower::default());
     let mut steps = Vec::new();
-    for (history, assessment) in model.replay(trajectory)? {
-        let (intent, airspace) = assessment.unzip();
-        let airspace = airspace.unwrap_or_default();
-        if forecasts.overdue_s(&history, intent.as_ref()).is_some() {
-            forecasts.renew(&history, &forecaster)?;
-        }
-        let track = || Track::from_history(&history).with_airspace(&airspace, &history);
+    for second in model.replay(trajectory)? {
+        let AssessedSecond { history, intent, airspace, .. } = second?;
+        let forecast = follower.forecast(&history, intent.as_ref())?;
+        let track = || {
+            let mut track = WatchedTrack::from_history(&history).with_airspace(&airspace, &history);
+            track.estimate.time_s += start_s;
+            track.paths_time_s += start_s;
+            track
+        };
         let zones =
             zones.map(|watch| watch.update(&track(), &mut alerts)).transpose()?.unwrap_or_default();
         if intent.is_some() || !zones.is_empty() {
-            steps.push(Step {
+            steps.push(FlightStep {
                 time_s: history.age_s(),
                 position: history.latest().position,
                 novelty: intent.as_ref().map(|intent| intent.novelty),
                 intent,
                 boxes: airspace.boxes,
-                forecast: forecasts.ahead(&history),
+                forecast,
                 zones,
             });
         }

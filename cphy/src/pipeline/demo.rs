@@ -5,7 +5,7 @@ use cphy_core::{Enu, Sample, Trajectory};
 use cphy_intent::{Airframe, Mission};
 use cphy_track::{Pose, RadarNoise, Scenario, Sensor, Target};
 
-use super::{Error, Monitor, MonitorSettings, Replay, Situation, Stages};
+use super::{Error, Monitor, MonitorSettings, ReplayPage, Situation, Stages};
 
 const DURATION_S: f64 = 300.0;
 
@@ -60,15 +60,21 @@ impl Demo {
     /// # Errors
     /// Those of the stages.
     pub fn run(&self, stages: Stages) -> Result<Vec<Situation>, Error> {
-        let mut monitor = Monitor::new(self.settings(), self.zones.clone(), stages)?;
-        let arrivals = self.scenario.reports(0)?;
-        arrivals.iter().filter_map(|arrival| monitor.push(&arrival.report).transpose()).collect()
+        let mut monitor = Monitor::new(self.zones.clone(), stages, self.settings())?;
+        let mut situations = Vec::new();
+        for arrival in self.scenario.reports(0)? {
+            situations.extend(monitor.push(&arrival.report)?);
+        }
+        Ok(situations)
     }
 
     /// The `situations` of a run as a page.
-    pub fn replay(&self, situations: &[Situation]) -> Replay {
-        Replay::of_situations("Simulated drones around a protected site", situations)
-            .with_zones(&self.zones)
+    pub fn replay(&self, situations: &[Situation]) -> ReplayPage {
+        ReplayPage::of_situations(
+            "Simulated drones around a protected site",
+            situations,
+            &self.zones,
+        )
     }
 }
 

@@ -16,6 +16,31 @@ pub enum Error {
     /// A zone, an alert setting or a forecast is out of range.
     #[error(transparent)]
     Conflict(#[from] cphy_conflict::Error),
+    /// The reservoir refused a position.
+    #[error(transparent)]
+    Forecast(#[from] cphy_reservoir::Error),
+    /// There are zones, but nothing says where on earth the tracks are.
+    #[error("the tracks have no latitude and longitude, and no origin places them")]
+    Unplaced,
+    /// A file of settings could not be read.
+    #[error("cannot read settings from {path:?}")]
+    Settings {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: std::io::Error,
+    },
+    /// A line is no usable report. Later lines can still be read.
+    #[error("line {number}: {fault}")]
+    Line {
+        /// Counted from 1.
+        number: u64,
+        /// What is wrong with it.
+        fault: LineFault,
+    },
+    /// The stream of reports broke.
+    #[error("cannot read the reports")]
+    Feed(#[source] std::io::Error),
     /// A replaceable stage failed.
     #[error(transparent)]
     Stage(#[from] cphy_core::StageError),
@@ -29,7 +54,7 @@ pub enum Error {
     },
     /// A monitor's state could not be read.
     #[error("cannot read a monitor's state from {path:?}")]
-    RestoreState {
+    LoadState {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
@@ -45,7 +70,7 @@ pub enum Error {
         /// The newest version known here.
         newest: u32,
     },
-    /// A folder could not be listed.
+    /// A folder could not be listed, or is past the limits.
     #[error("cannot list {path:?}")]
     Folder {
         /// The folder.
@@ -73,6 +98,21 @@ pub enum Error {
         /// The manifest.
         path: PathBuf,
         /// What is wrong with it.
-        source: csv::Error,
+        source: std::io::Error,
     },
+}
+
+/// Why a line of [`ReportLines`](super::ReportLines) is no report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LineFault {
+    /// It is past the limit.
+    #[error("it is longer than the limit of 64 KiB")]
+    TooLong,
+    /// It is not JSON, or not a report's.
+    #[error(transparent)]
+    Malformed(#[from] serde_json::Error),
+    /// It has a latitude, and there is no frame to put that in.
+    #[error("a report with a latitude needs an origin")]
+    NoOrigin,
 }

@@ -5,9 +5,12 @@ use std::path::{Path, PathBuf};
 
 use cphy_intent::LabelledFlight;
 use cphy_io::{ReadSettings, read_flights_with};
-use serde::Deserialize;
 
 use super::Error;
+use super::manifest::read_manifest;
+
+const MAX_ENTRIES: usize = 1_000_000;
+const MAX_DEPTH: usize = 32;
 
 /// What [`read_labelled_folder`] found.
 #[derive(Debug, Clone, Default)]
@@ -19,13 +22,6 @@ pub struct LabelledFolder {
     pub warnings: Vec<String>,
 }
 
-#[derive(Default, Clone, Deserialize)]
-struct ManifestRow {
-    file: String,
-    group: Option<String>,
-    source: Option<String>,
-}
-
 /// Reads the logs in each subfolder of `folder`, whose name is their class. Hidden files and
 /// folders are passed over.
 ///
@@ -34,13 +30,15 @@ struct ManifestRow {
 /// source, and each file is a group. Copies of one flight always share a group.
 ///
 /// # Errors
-/// [`Error::Folder`], [`Error::Manifest`], [`Error::NoLabelledFlights`], and [`Error::Log`] for the
-/// first file that has a log's extension but cannot be read.
+/// [`Error::Folder`], also for over a million entries or over 32 levels; [`Error::Manifest`], also
+/// for one over 256 MiB; [`Error::NoLabelledFlights`]; and [`Error::Log`] for the first file that
+/// has a log's extension but cannot be read.
 pub fn read_labelled_folder(
-    folder: &Path,
+    folder: impl AsRef<Path>,
     settings: &ReadSettings,
 ) -> Result<LabelledFolder, Error> {
-    let manifest = read_manifest(&folder.join("manifest.csv"))?;
+    let folder = folder.as_ref();
+    let mut manifest = read_manifest(&folder.join("manifest.csv"))?;
     let mut found = LabelledFolder::default();
     let mut groups_of_flights = HashMap::new();
     for path in files_in(folder)? {
@@ -48,7 +46,7 @@ pub fn read_labelled_folder(
         let parts: Vec<_> = relative.iter().map(|part| part.to_string_lossy()).collect();
         let [class, deeper @ .., _] = &parts[..] else { continue };
         let name = parts.join("/");
-        let row = manifest.get(&name).cloned().unwrap_or_default();
+        let row = manifest.remove(&name).unwrap_or_default();
         let source =
             row.source.unwrap_or_else(|| deeper.first().map_or("all", |part| part).to_owned());
         let group = row.group.unwrap_or_else(|| name.clone());
@@ -80,6 +78,12 @@ pub fn read_labelled_folder(
             found.flights.push(LabelledFlight { name, trajectory, class, group, source });
         }
     }
+    if let Some(first) = manifest.keys().next() {
+        let count = manifest.len();
+        found
+            .warnings
+            .push(format!("manifest.csv: {count} row(s) name no file here, such as {first:?}"));
+    }
     if found.flights.is_empty() {
         return Err(Error::NoLabelledFlights { path: folder.to_owned() });
     }
@@ -95,27 +99,21 @@ fn is_named_as_a_log(path: &Path) -> bool {
     path.extension().is_some_and(is_known)
 }
 
-fn read_manifest(path: &Path) -> Result<HashMap<String, ManifestRow>, Error> {
-    if !path.exists() {
-        return Ok(HashMap::new());
-    }
-    let keyed = |row: ManifestRow| (row.file.replace('\\', "/"), row);
-    csv::ReaderBuilder::new()
-        .trim(csv::Trim::All)
-        .from_path(path)
-        .and_then(|reader| reader.into_deserialize().map(|row| row.map(keyed)).collect())
-        .map_err(|source| Error::Manifest { path: path.to_owned(), source })
-}
-
 /// The files at any depth under `folder` that are not hidden, in order.
 pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_shown = |entry: &walkdir::DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let entries = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
-    let files = entries.into_iter().filter_entry(is_shown).filter_map(|entry| match entry {
-        Ok(entry) => entry.file_type().is_file().then(|| Ok(entry.into_path())),
-        Err(error) => Some(Err(Error::Folder { path: folder.to_owned(), source: error.into() })),
-    });
-    files.collect()
+    let failed = |source| Error::Folder { path: folder.to_owned(), source };
+    let mut files = Vec::new();
+    for (count, entry) in entries.into_iter().filter_entry(is_shown).enumerate() {
+        let entry = entry.map_err(|error| failed(error.into()))?;
+        if count > MAX_ENTRIES || entry.depth() > MAX_DEPTH {
+            let cause = "it has over a million entries, or over 32 levels of folders";
+            return Err(failed(std::io::Error::other(cause)));
+        }
+        files.extend(entry.file_type().is_file().then(|| entry.into_path()));
+    }
+    Ok(files)
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use cphy_intent::vehicle::{Log, Series};
+use cphy_intent::vehicle::{LogSeries, VehicleLog};
 use cphy_io::{Channel, Flight, ReadSettings, read_flights_with};
 
 use super::Error;
@@ -10,16 +10,16 @@ use super::folder::files_in;
 
 /// The track and telemetry of `flight`, labelled by the type that it declares. Flights of one
 /// `name` stay in one fold.
-pub fn vehicle_log(name: &str, flight: &Flight) -> Log {
+pub fn vehicle_log(name: &str, flight: &Flight) -> VehicleLog {
     let label = flight.declared_vehicle.map(|vehicle| vehicle.to_string());
-    let mut log = Log { name: name.to_owned(), label, ..Log::default() };
+    let mut log = VehicleLog { name: name.to_owned(), label, ..VehicleLog::default() };
     if flight.has_position {
         log.add_track(&flight.trajectory);
     }
     for (channel, series) in flight.telemetry.iter() {
         let points = series.times_s().iter().copied().zip(series.values().iter().copied());
         let is_angle = matches!(channel, Channel::Roll | Channel::Pitch | Channel::Yaw);
-        let series = if is_angle { Series::of_angles(points) } else { Series::new(points) };
+        let series = if is_angle { LogSeries::of_angles(points) } else { LogSeries::new(points) };
         // Saved models hold these names, so they are those of the channels' own serialised form.
         log.series
             .insert(serde_json::json!(channel).as_str().unwrap_or_default().to_owned(), series);
@@ -31,13 +31,13 @@ pub fn vehicle_log(name: &str, flight: &Flight) -> Log {
 /// is no log and each log in which the vehicle never flew.
 ///
 /// # Errors
-/// [`Error::Folder`].
+/// [`Error::Folder`], also for over a million entries or over 32 levels.
 pub fn read_vehicle_logs(
-    folder: &Path,
+    folder: impl AsRef<Path>,
     settings: &ReadSettings,
-) -> Result<(Vec<Log>, Vec<String>), Error> {
+) -> Result<(Vec<VehicleLog>, Vec<String>), Error> {
     let (mut logs, mut warnings) = (Vec::new(), Vec::new());
-    for path in files_in(folder)? {
+    for path in files_in(folder.as_ref())? {
         let name = path.display().to_string();
         match read_flights_with(&path, settings) {
             Ok(file) if file.flights.iter().any(|flight| flight.flew) => {

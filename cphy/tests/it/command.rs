@@ -3,22 +3,11 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::{Value, json as value};
-use tempfile::TempDir;
 
-use crate::{cphy, csv, json, refusal, stderr};
+use crate::{cphy, csv, folder_with, json, refusal, stderr};
 
 fn eastward(time_s: f64) -> [f64; 3] {
     [10.0 * time_s, 0.0, 50.0]
-}
-
-fn folder_with(files: &[(&str, &str)]) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    for (name, contents) in files {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
-    }
-    folder
 }
 
 fn report_lines(seconds: std::ops::Range<u32>) -> String {
@@ -92,6 +81,90 @@ fn a_novel_flight_gets_a_forecast() {
     assert!(
         ahead.len() >= 5 && ahead.iter().all(|point| point["time_s"].as_f64().unwrap() > 200.0)
     );
+    let east_m = 80.0 * (ahead[2]["time_s"].as_f64().unwrap() / 9.0).sin();
+    assert!((ahead[2]["position"][0].as_f64().unwrap() - east_m).abs() < 5.0, "{ahead:?}");
+}
+
+#[test]
+fn a_verdict_is_explained_as_text_as_json_and_in_the_page() {
+    let orbit = csv(180, |t| [120.0 * (t / 15.0).cos(), 120.0 * (t / 15.0).sin(), 50.0]);
+    let folder = folder_with(&[("f.csv", &orbit)]);
+    assert_eq!(json(folder.path(), &["analyze", "f.csv"])["flights"][0].get("explanation"), None);
+    let analysis = json(folder.path(), &["analyze", "f.csv", "--explain", "--report", "f.html"]);
+    let why = &analysis["flights"][0]["explanation"];
+    assert!(why["label"] == "perimeter" && why["channels"]["turn"].as_f64().unwrap() > 0.5);
+    let motions = why["motions"].as_array().unwrap();
+    assert_eq!([&motions[0]["start_s"], &motions.last().unwrap()["end_s"]], [0.0, 180.0]);
+    assert_eq!(
+        &crate::report::data(&folder.path().join("f.html"))["maps"][0]["tracks"][0]["explanation"],
+        why
+    );
+
+    let text = cphy(folder.path(), &["analyze", "f.csv", "--explain"]).output().unwrap().stdout;
+    let text = String::from_utf8(text).unwrap();
+    assert!(text.contains("\n  why perimeter") && text.contains(" s: turn +"), "{text}");
+}
+
+#[test]
+fn names_stay_text_in_the_terminal() {
+    let name = "a\u{1b}[2J\u{9b}2J\u{202e}\nflight 2: forged";
+    let rows = (0..20).map(|t| format!("{t},{},0,9,\"{name}\"\n", 9 * t));
+    let folder =
+        folder_with(&[("f.csv", &format!("time,x,y,z,track_id\n{}", String::from_iter(rows)))]);
+    for arguments in
+        [&["inspect", "f.csv"][..], &["inspect", "f.csv", "--json"], &["inspect", name]]
+    {
+        let output = cphy(folder.path(), arguments).output().unwrap();
+        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(text.contains("forged") && text.lines().count() == 1, "{text:?}");
+        assert!(!text.contains(['\u{1b}', '\u{9b}', '\u{202e}']), "{text:?}");
+    }
+}
+
+#[test]
+fn settings_past_the_limits_are_refused() {
+    let (large, deep) = (format!("{{{}}}", " ".repeat(1 << 20)), "[".repeat(10_000));
+    let folder = folder_with(&[
+        ("large", &large),
+        ("deep", &deep),
+        ("typo", "{\n\"traker\": {}}"),
+        ("none", ""),
+    ]);
+    for (file, cause) in [("large", "limit of 1 MiB"), ("deep", "line 1"), ("typo", "line 2")] {
+        let message = refusal(folder.path(), &["monitor", "none", "--settings", file]);
+        assert!(message.contains(file) && message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn the_monitor_takes_latitudes_given_an_origin_and_utf_16() {
+    // On the equator a degree of longitude is 111,319.5 m.
+    let line = |t: u32| {
+        let longitude = 10.0 * f64::from(t) / 111_319.5;
+        format!(
+            "{}\r\n",
+            value!({"time_s": t, "sensor": "remote-id", "latitude": 0, "longitude": longitude, "altitude_m": 550})
+        )
+    };
+    let text = format!("\u{feff}{}", String::from_iter((0..20).map(line)));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(
+        folder.path().join("feed"),
+        Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)),
+    )
+    .unwrap();
+    assert!(
+        refusal(folder.path(), &["monitor", "feed"])
+            .contains("line 1: a report with a latitude needs an origin")
+    );
+    let output = cphy(folder.path(), &["monitor", "feed", "--origin", "0,0,500"]).output().unwrap();
+    let last: Value =
+        serde_json::from_str(&output.stdout.lines().last().unwrap().unwrap()).unwrap();
+    for (found, expected) in
+        last["tracks"][0]["position"].as_array().unwrap().iter().zip(eastward(19.0))
+    {
+        assert!((found.as_f64().unwrap() - expected).abs() < 0.5, "{last}");
+    }
 }
 
 #[test]

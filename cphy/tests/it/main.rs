@@ -1,8 +1,10 @@
 //! The command and the monitor, as a user meets them.
 
 mod command;
+mod folders;
 mod monitor;
 mod reference;
+mod report;
 mod saved_formats;
 
 use std::path::Path;
@@ -33,6 +35,16 @@ fn refusal(folder: &Path, arguments: &[&str]) -> String {
     let output = cphy(folder, arguments).output().unwrap();
     assert_eq!((output.status.code(), &output.stdout[..]), (Some(1), &[][..]), "{arguments:?}");
     stderr(&output)
+}
+
+fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, contents) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, contents).unwrap();
+    }
+    folder
 }
 
 /// A CSV of a flight that is at `position(t)` each second.

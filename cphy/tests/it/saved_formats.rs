@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use cphy::intent::IntentModel;
+use cphy::intent::vehicle::{VehicleLog, VehicleModel};
 use cphy::pipeline::{Error, Monitor, Stages};
 use cphy::{Measurement, Report, Sample, Trajectory};
 
@@ -26,20 +27,41 @@ fn a_version_1_model_still_tells_its_classes_apart() {
     }
 }
 
+/// The model was trained on quadrotors that flew east at about 5 m/s, and wings at about 25.
+#[test]
+fn a_version_1_vehicle_model_still_tells_its_types_apart() {
+    let model = VehicleModel::load(fixture("vehicle-v1.safetensors")).unwrap();
+    for (speed_m_s, label) in [(5.5, "quadrotor"), (24.5, "fixed_wing")] {
+        let samples = (0..=60).map(f64::from).map(|t| Sample::new(t, [speed_m_s * t, 0.0, 40.0]));
+        let mut log = VehicleLog::default();
+        log.add_track(&Trajectory::new(samples.collect()).unwrap());
+        assert_eq!(model.classify(&log).unwrap().label, label);
+    }
+}
+
+#[test]
+fn a_newer_model_is_refused_by_its_version() {
+    let mut bytes = std::fs::read(fixture("intent-v1.safetensors")).unwrap();
+    let key = br#"format_version\":"#;
+    let at = bytes.windows(key.len()).position(|found| found == key).unwrap();
+    bytes[at + key.len()] = b'2';
+    assert!(IntentModel::from_bytes(&bytes).unwrap_err().to_string().contains("format version 2"));
+}
+
 /// The monitor had followed the drone `a` east at 10 m/s from 0 to 19 s.
 #[test]
 fn a_version_1_monitor_carries_on_and_a_newer_one_is_refused() {
     let mut monitor =
-        Monitor::restore(fixture("monitor-v1.json"), Vec::new(), Stages::default()).unwrap();
+        Monitor::load(fixture("monitor-v1.json"), Vec::new(), Stages::default()).unwrap();
     let report = Report::new(20.0, "remote-id", Measurement::position([200.0, 0.0, 50.0]));
-    let track = monitor.push(&report.with_identity("a")).unwrap().unwrap().tracks.remove(0);
+    let track = monitor.push(&report.with_identity("a")).unwrap().remove(0).tracks.remove(0);
     assert!((track.velocity.x - 10.0).abs() < 0.5 && track.intent.is_some());
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("newer");
     std::fs::write(&path, r#"{"format_version": 2, "monitor": {}}"#).unwrap();
     assert!(matches!(
-        Monitor::restore(&path, Vec::new(), Stages::default()),
+        Monitor::load(&path, Vec::new(), Stages::default()),
         Err(Error::NewerState { found: 2, .. })
     ));
 }

@@ -2,8 +2,8 @@
 
 use cphy_core::{Enu, Sample, Trajectory};
 
-use crate::training_set::{longest_stretch_s, stretches_s};
-use crate::{Analysis, Error};
+use crate::Error;
+use crate::analysis::{check_duration, too_short};
 
 /// Each moment is measured from this many seconds on either side.
 const REACH_S: usize = 4;
@@ -16,29 +16,35 @@ const BANDS: [f64; 6] = [0.0, 0.08, 0.35, 0.65, 0.92, 1.0];
 
 type Measure = fn(&Moment) -> f64;
 
-/// A quantity, the least of it that matters, and the weight of each moment. The weights make
-/// time on the ground count for little.
-const DISTRIBUTIONS: [(Measure, f64, Measure); 16] = [
-    (|m| m.speed, 1.0, Moment::moving),
-    (|m| m.speed, 1.0, Moment::distance),
-    (|m| m.speed, 1.0, |m| m.slow.sideways.powi(2) + 1e-3 * m.distance()),
-    (|m| m.speed, 1.0, |m| m.climb.powi(2) + 1e-3 * m.distance()),
-    (|m| m.progress, 1.0, Moment::distance),
-    (|m| m.climb, 0.03, Moment::distance),
-    (|m| m.climb / (m.speed + 0.5), 0.01, Moment::distance),
-    (|m| m.slow.ahead, 0.02, Moment::distance),
-    (|m| m.slow.sideways, 0.02, Moment::distance),
-    (|m| m.slow.upward, 0.01, Moment::distance),
-    (|m| m.slow.turn_rate, 0.01, Moment::distance),
-    (|m| m.quick.ahead, 0.04, Moment::distance),
-    (|m| m.quick.sideways, 0.04, Moment::distance),
-    (|m| m.quick.upward, 0.02, Moment::distance),
-    (|m| m.quick.turn_rate, 0.01, Moment::moving),
-    (|m| m.jerk, 0.03, Moment::distance),
+/// A quantity, the least of it that matters, and the weights of each moment, each of which gives a
+/// distribution. The weights make time on the ground count for little.
+const DISTRIBUTIONS: [(Measure, f64, &[Measure]); 13] = [
+    (
+        |m| m.speed,
+        1.0,
+        &[
+            Moment::moving,
+            Moment::distance,
+            |m| m.slow.sideways.powi(2) + 1e-3 * m.distance(),
+            |m| m.climb.powi(2) + 1e-3 * m.distance(),
+        ],
+    ),
+    (|m| m.progress, 1.0, &[Moment::distance]),
+    (|m| m.climb, 0.03, &[Moment::distance]),
+    (|m| m.climb / (m.speed + 0.5), 0.01, &[Moment::distance]),
+    (|m| m.slow.ahead, 0.02, &[Moment::distance]),
+    (|m| m.slow.sideways, 0.02, &[Moment::distance]),
+    (|m| m.slow.upward, 0.01, &[Moment::distance]),
+    (|m| m.slow.turn_rate, 0.01, &[Moment::distance]),
+    (|m| m.quick.ahead, 0.04, &[Moment::distance]),
+    (|m| m.quick.sideways, 0.04, &[Moment::distance]),
+    (|m| m.quick.upward, 0.02, &[Moment::distance]),
+    (|m| m.quick.turn_rate, 0.01, &[Moment::moving]),
+    (|m| m.jerk, 0.03, &[Moment::distance]),
 ];
 
-/// The distributions' bands, and how long the track moved.
-pub(super) const FIGURES: usize = DISTRIBUTIONS.len() * (BANDS.len() - 1) + 1;
+/// The bands of the 16 distributions, and how long the track moved.
+pub(super) const FIGURES: usize = 16 * (BANDS.len() - 1) + 1;
 
 /// The motion around one second, in metres, radians and seconds, without signs.
 struct Moment {
@@ -63,10 +69,7 @@ struct Change {
 
 /// The [`FIGURES`] of `track`.
 pub(super) fn read(track: &Trajectory) -> Result<Vec<f64>, Error> {
-    let covered_s: f64 = stretches_s(track).sum();
-    if covered_s > Analysis::MAX_DURATION_S {
-        return Err(Error::TooLong { found_s: covered_s });
-    }
+    check_duration(track)?;
     let mut moments = Vec::new();
     for segment in track.segments() {
         let path = each_second(segment, track.max_gap_s())?;
@@ -74,13 +77,19 @@ pub(super) fn read(track: &Trajectory) -> Result<Vec<f64>, Error> {
             .extend((REACH_S..path.len().saturating_sub(REACH_S)).map(|at| Moment::at(&path, at)));
     }
     if moments.is_empty() {
-        return Err(Error::TooShort { needed_s: 2 * REACH_S, found_s: longest_stretch_s(track) });
+        return Err(too_short(track, 2 * REACH_S));
     }
 
     let mut figures = Vec::with_capacity(FIGURES);
-    for (quantity, least, weight) in DISTRIBUTIONS {
-        let weighted = moments.iter().map(|m| ((quantity(m) + least).ln(), weight(m)));
-        figures.extend(band_means(weighted.collect()));
+    for (quantity, least, weights) in DISTRIBUTIONS {
+        // No quantity is negative, so the bits sort as the values do, and faster.
+        let mut order = Vec::from_iter(moments.iter().map(|m| (quantity(m) + least, m)));
+        order.sort_unstable_by_key(|(value, _)| value.to_bits());
+        order.iter_mut().for_each(|(value, _)| *value = value.ln());
+        for weight in weights {
+            let weighted = Vec::from_iter(order.iter().map(|&(value, m)| (value, weight(m))));
+            figures.extend(band_means(&weighted));
+        }
     }
     let moving_s: f64 = moments.iter().map(Moment::moving).sum();
     figures.push(moving_s.min(120.0).ln_1p());
@@ -144,16 +153,20 @@ impl Change {
     }
 }
 
-/// The mean value within each of the [`BANDS`]. Unlike a quantile, it moves smoothly with the data.
-fn band_means(mut weighted: Vec<(f64, f64)>) -> [f64; BANDS.len() - 1] {
-    weighted.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+/// The mean within each of the [`BANDS`] of values in rising order, each with its weight. Unlike a
+/// quantile, it moves smoothly with the data.
+fn band_means(weighted: &[(f64, f64)]) -> [f64; BANDS.len() - 1] {
     let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
-    let (mut means, mut below) = ([0.0; BANDS.len() - 1], 0.0_f64);
-    for (value, weight) in weighted {
+    let (mut means, mut band, mut below) = ([0.0; BANDS.len() - 1], 0, 0.0_f64);
+    for &(value, weight) in weighted {
         let above = below + weight / total;
-        for (mean, band) in means.iter_mut().zip(BANDS.windows(2)) {
-            *mean +=
-                value * (above.min(band[1]) - below.max(band[0])).max(0.0) / (band[1] - band[0]);
+        while band < means.len() {
+            let (low, high) = (BANDS[band], BANDS[band + 1]);
+            means[band] += value * (above.min(high) - below.max(low)) / (high - low);
+            if above <= high {
+                break;
+            }
+            band += 1;
         }
         below = above;
     }
@@ -178,7 +191,7 @@ mod tests {
 
     #[test]
     fn bands_split_a_value_that_straddles_them() {
-        let means = band_means(vec![(4.0, 1.0), (2.0, 1.0)]);
+        let means = band_means(&[(2.0, 1.0), (4.0, 1.0)]);
         assert_relative_eq!(means[..], [2.0, 2.0, 3.0, 4.0, 4.0][..], epsilon = 1e-12);
     }
 }

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 
 use super::{AIRFRAMES, AirframeFlight, AirframeSettings, motion};
 use crate::random::Random;
-use crate::{Airframe, Error, Mission, Sensor};
+use crate::{Airframe, Error, Mission, SensorPreset};
 
 const VIEWS_PER_DRAW: usize = 4;
-const SENSORS: [Sensor; 8] = {
-    use Sensor::*;
+const SENSORS: [SensorPreset; 8] = {
+    use SensorPreset::*;
     [AsRecorded, AsRecorded, AsRecorded, Gps, Gps, Gps, PaperRadar, CoarseRadar]
 };
 

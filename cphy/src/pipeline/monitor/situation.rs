@@ -8,8 +8,6 @@ use cphy_track::{Track, TrackId};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Error;
-
 /// All tracks at one whole second.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -81,35 +79,40 @@ impl MonitoredTrack {
 
 impl Situation {
     /// An RFC 7946 feature collection: a point for each track, with the track as its properties,
-    /// and a polygon for each of its boxes. `frame` places the coordinates on earth.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] for a position that is not near the earth's surface.
-    pub fn to_geojson(&self, frame: &LocalFrame) -> Result<Value, Error> {
+    /// and a polygon for each of its boxes. `frame` places the coordinates on earth. What lies deep
+    /// within the earth has no latitude, and gets a null geometry.
+    pub fn to_geojson(&self, frame: &LocalFrame) -> Value {
         let place = |position: Enu| {
-            let place = frame.to_geodetic(position)?;
-            Ok::<_, Error>([
-                place.longitude.degrees(),
-                place.latitude.degrees(),
-                place.height.metres(),
-            ])
+            let place = frame.to_geodetic(position).ok()?;
+            Some([place.longitude.degrees(), place.latitude.degrees(), place.height.metres()])
         };
-        let feature = |kind: &str, coordinates: Value, properties: Value| json!({"type": "Feature", "geometry": {"type": kind, "coordinates": coordinates}, "properties": properties});
         let mut features = Vec::new();
         for track in &self.tracks {
-            features.push(feature("Point", json!(place(track.position)?), json!(track)));
+            features.push(feature("Point", place(track.position), json!(track)));
             for BoxForecast { horizon_s, best, .. } in &track.boxes {
-                let ring: Vec<_> =
-                    floor_ring(best).into_iter().map(place).collect::<Result<_, _>>()?;
+                let ring: Option<Vec<_>> = floor_ring(best).into_iter().map(place).collect();
+                let height_m = best.size().z;
                 let properties =
-                    json!({"track": track.id, "horizon_s": horizon_s, "height_m": best.size().z});
-                features.push(feature("Polygon", json!([ring]), properties));
+                    json!({"track": track.id, "horizon_s": horizon_s, "height_m": height_m});
+                features.push(feature("Polygon", ring.map(|ring| [ring]), properties));
             }
         }
-        Ok(
-            json!({"type": "FeatureCollection", "time_s": self.time_s, "encounters": self.encounters, "features": features}),
-        )
+        let Self { time_s, encounters, .. } = self;
+        let mut all =
+            json!({"type": "FeatureCollection", "time_s": time_s, "encounters": encounters});
+        all["features"] = features.into();
+        all
     }
+}
+
+/// `json!` would copy each part that is already a value, so those are moved in.
+fn feature(kind: &str, coordinates: Option<impl Serialize>, properties: Value) -> Value {
+    let geometry = coordinates.map(|coordinates| json!({"type": kind, "coordinates": coordinates}));
+    Value::from_iter([
+        ("type", "Feature".into()),
+        ("geometry", geometry.into()),
+        ("properties", properties),
+    ])
 }
 
 /// The corners of a box's floor, anticlockwise and closed.

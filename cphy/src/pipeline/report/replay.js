@@ -1,19 +1,28 @@
 const CLASS_COLOURS = ["#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#0072b2", "#d55e00", "#999933", "#882255"];
 const LEVELS = ["clear", "caution", "warning", "violation"];
 const MAP = { width: 800, height: 600 };
-const CHART = { width: 470, height: 70, left: 36 };
+const CHART = { width: 470, height: 70, left: 40 };
 const slider = byId("time");
 
 const range = (values) => values.reduce(([low, high], v) => [Math.min(low, v), Math.max(high, v)], [Infinity, -Infinity]);
 const samples = (track) => track.segments.flat();
-const [start, end] = range(data.tracks.flatMap(samples).map(([time]) => time));
 const stepAt = (track, now) => track.steps.findLast(({ time }) => time <= now && time > now - (2 * track.stride - 1));
 const severity = (step) => Math.max(0, ...(step?.zones ?? []).map((zone) => LEVELS.indexOf(zone.level)));
 const classColour = (track, label) => CLASS_COLOURS[track.classes.indexOf(label) % CLASS_COLOURS.length] ?? "#555";
 const worst = (track) => track.steps.reduce((most, step) => Math.max(most, severity(step)), 0);
 
+// From here on, each track's times are on the clock of its scene.
+const tracks = data.maps.flatMap((map) => map.tracks.map((track) => Object.assign(track, { map })));
+for (const track of tracks) {
+  for (const sample of samples(track)) sample[0] += track.start_s;
+  for (const step of track.steps) Object.assign(step, { time: step.time + track.start_s, label: step.label ?? "not judged yet" });
+}
+
 // The page opens where there is most to see: at the first warning, or else mid-flight.
-let selected = data.tracks.reduce((best, track) => (worst(track) > worst(best) ? track : best), data.tracks[0]);
+const opening = tracks.reduce((best, track) => (worst(track) > worst(best) ? track : best), tracks[0]);
+let selected = null;
+// The tracks that flew with the selected one, the ends of their clock, and the view of their map.
+let scene, start, end, wholeView;
 let charts = [];
 let timer = null;
 
@@ -24,7 +33,6 @@ function viewOf(points) {
   const place = ([x, y]) => [MAP.width / 2 + (x - (west + east) / 2) * scale, MAP.height / 2 - (y - (south + north) / 2) * scale];
   return { place, scale };
 }
-const wholeView = viewOf(data.tracks.flatMap(samples).map(([, position]) => position));
 
 function drawMap(now, step) {
   const map = byId("map");
@@ -36,8 +44,8 @@ function drawMap(now, step) {
   };
   map.replaceChildren();
 
-  const entries = data.tracks.flatMap((track) => stepAt(track, now)?.zones ?? []);
-  for (const zone of data.zones) {
+  const entries = scene.flatMap((track) => stepAt(track, now)?.zones ?? []);
+  for (const zone of selected.map.zones) {
     const colour = `var(--${LEVELS[severity({ zones: entries.filter(({ id }) => id === zone.id) })]})`;
     const d = zone.rings.map((ring) => `${line(ring.map(place))}Z`).join("");
     add(add(map, "path", { d, fill: colour, "fill-opacity": 0.16, "fill-rule": "evenodd", stroke: colour }), "title", {}, zone.id);
@@ -45,10 +53,14 @@ function drawMap(now, step) {
     const [x, y] = place([(west + east) / 2, (south + north) / 2]);
     add(map, "text", { x, y, "text-anchor": "middle" }, zone.id);
   }
-  for (const track of data.tracks) {
+  for (const track of selected.map.tracks) drawPath(track, -Infinity, Infinity, { stroke: "var(--line)" });
+  const spans = spansOf(selected);
+  for (const { from, to, effect } of spans) {
+    drawPath(selected, from, to, { stroke: sideColour(effect), "stroke-width": 11, "stroke-opacity": (0.6 * Math.abs(effect)) / strongest(spans) });
+  }
+  for (const track of scene) {
     const own = stepAt(track, now);
     const colour = classColour(track, own?.label);
-    drawPath(track, -Infinity, Infinity, { stroke: "var(--line)" });
     drawPath(track, -Infinity, now, { stroke: colour, "stroke-width": track === selected ? 2 : 1.2 });
     if (!own) continue;
     for (const box of own.boxes) drawBox(box.best, { stroke: "var(--predicted)", "stroke-width": track === selected ? 1.6 : 0.6 });
@@ -69,7 +81,7 @@ function drawMap(now, step) {
   add(map, "text", { x: 16, y: MAP.height - 16 }, `${metres} m, north up`);
 }
 
-/** Empties a chart over time and gives its scales. */
+/** Empties a chart over time, and gives its scales and a way to draw lines in it. */
 function chart(id, [low, high], ticks = [low, high]) {
   const svg = byId(id);
   svg.replaceChildren();
@@ -84,7 +96,7 @@ function chart(id, [low, high], ticks = [low, high]) {
   const trace = (points, attributes) => add(content, "path", { d: line(points.map(([time, value]) => [x(time), y(value)])), fill: "none", ...attributes });
   const moving = add(svg, "g");
   charts.push({ id, moving, x, y });
-  return trace;
+  return { trace, content, x, y };
 }
 
 function drawCharts() {
@@ -96,11 +108,13 @@ function drawCharts() {
     return runs;
   }, []);
 
-  const intent = chart("intent", [0, 1]);
+  byId("why-panel").hidden = byId("why-key").hidden = !selected.explanation;
+  if (selected.explanation) drawWhy(selected, chart("why", [0, CHANNELS.length], []));
+  const intent = chart("intent", [0, 1]).trace;
   const below = (step, count) => [step.time, step.probabilities.slice(0, count).reduce((sum, share) => sum + share, 0)];
   const highest = Math.ceil(Math.max(2, range(steps.map((step) => step.novelty ?? 0))[1]));
-  const novelty = chart("novelty", [0, highest], highest > 5 ? [1, highest] : [0, 1, highest]);
-  const entry = chart("entry", [0, 1]);
+  const novelty = chart("novelty", [0, highest], highest > 5 ? [1, highest] : [0, 1, highest]).trace;
+  const entry = chart("entry", [0, 1]).trace;
   for (const run of runsOf(steps.filter((step) => step.probabilities))) {
     classes.forEach((name, index) => {
       const outline = [...run.map((step) => below(step, index + 1)), ...run.map((step) => below(step, index)).reverse()];
@@ -112,7 +126,7 @@ function drawCharts() {
     entry(run.map((step) => [step.time, Math.max(0, ...step.zones.map((zone) => zone.probability))]), { stroke: "var(--warning)" });
   }
   const [low, high] = range(samples(selected).map(([, position]) => position[2]));
-  const height = chart("height", [Math.floor(low - 5), Math.ceil(high + 5)]);
+  const height = chart("height", [Math.floor(low - 5), Math.ceil(high + 5)]).trace;
   for (const segment of segments) height(segment.map(([time, position]) => [time, position[2]]), { stroke: "var(--ink)" });
 }
 
@@ -147,8 +161,17 @@ function draw() {
 }
 
 function select(track) {
+  if (!scene?.includes(track)) {
+    scene = track.map.tracks.filter((other) => other.scene === track.scene);
+    [start, end] = range(scene.flatMap(samples).map(([time]) => time));
+    wholeView = viewOf(track.map.tracks.flatMap(samples).map(([, position]) => position));
+    const first = track.steps.find((step) => severity(step) >= 2) ?? track.steps[track.steps.length >> 1];
+    Object.assign(slider, { min: Math.ceil(start), max: Math.floor(end), value: Math.ceil(first?.time ?? start) });
+  }
   selected = track;
-  [...byId("tracks").children].forEach((button, index) => button.setAttribute("aria-pressed", data.tracks[index] === track));
+  byId("alone").hidden = scene.length === tracks.length;
+  byId("entry-panel").hidden = !track.map.zones.length;
+  [...byId("tracks").children].forEach((button, index) => button.setAttribute("aria-pressed", tracks[index] === track));
   drawCharts();
   draw();
 }
@@ -163,15 +186,12 @@ function togglePlay() {
 }
 
 document.title = byId("title").textContent = data.title;
-byId("entry-panel").hidden = !data.zones.length;
-for (const track of data.tracks) {
+for (const track of tracks) {
   const style = `--colour: ${classColour(track, track.verdict)}`;
   add(byId("tracks"), "button", { class: "key", style }, `${track.name}: ${track.verdict ?? "not judged"}`).onclick = () => select(track);
 }
-if (selected) {
-  const opening = selected.steps.find((step) => severity(step) >= 2) ?? selected.steps[selected.steps.length >> 1];
-  Object.assign(slider, { min: Math.ceil(start), max: Math.floor(end), value: opening?.time ?? start });
+if (opening) {
   slider.oninput = byId("follow").onchange = draw;
   byId("play").onclick = togglePlay;
-  select(selected);
+  select(opening);
 }
