@@ -2,6 +2,7 @@
 
 mod command;
 mod folders;
+mod fuzz;
 mod monitor;
 mod reference;
 mod report;
