@@ -1,8 +1,11 @@
-//! The hot paths: the Riccati solvers and DMDc.
+//! The hot paths: the equation solvers, sampling, rollouts and DMDc.
 #![allow(missing_docs, reason = "criterion's macros define undocumented functions")]
 
-use cphy_control::nalgebra::DMatrix;
-use cphy_control::{ContinuousSystem, Cost, DiscreteSystem, Dmdc, DmdcSettings, Run};
+use cphy_control::nalgebra::{DMatrix, DVector};
+use cphy_control::{
+    ContinuousSystem, Cost, DiscreteSystem, Dmdc, DmdcSettings, OnlineDmdc, Run,
+    continuous_lyapunov,
+};
 use criterion::{Criterion, criterion_group, criterion_main};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -24,10 +27,34 @@ fn solvers(criterion: &mut Criterion) {
         criterion.bench_function(&format!("dare/{states}"), |timer| {
             timer.iter(|| discrete.riccati(&cost).unwrap())
         });
+        let closed_loop = continuous.riccati(&cost).unwrap().closed_loop;
+        for (name, a) in [("stable", &closed_loop), ("unstable", continuous.a())] {
+            criterion.bench_function(&format!("lyapunov/{name}/{states}"), |timer| {
+                timer.iter(|| continuous_lyapunov(a, cost.q()).unwrap())
+            });
+        }
+        criterion.bench_function(&format!("poles/{states}"), |timer| {
+            timer.iter(|| continuous.poles().unwrap())
+        });
+        criterion.bench_function(&format!("discretise/{states}"), |timer| {
+            timer.iter(|| continuous.discretise(0.1).unwrap())
+        });
+        let gain = discrete.riccati(&cost).unwrap().gain;
+        let (start, references) = (DVector::zeros(states), normal(states, 1000));
+        criterion.bench_function(&format!("track/{states}x1000"), |timer| {
+            timer.iter(|| discrete.track(&gain, &start, &references).unwrap())
+        });
     }
     let runs = [Run::new(normal(6, 6000), normal(4, 6000)).unwrap()];
     criterion.bench_function("dmdc/6x6000", |timer| {
         timer.iter(|| Dmdc::fit(&runs, &DmdcSettings::default()).unwrap())
+    });
+    let mut online = OnlineDmdc::new(6, 4, &DmdcSettings::default()).unwrap();
+    let mut samples = runs[0].states().column_iter().zip(runs[0].inputs().column_iter()).cycle();
+    criterion.bench_function("online-dmdc/one sample", |timer| {
+        timer.iter(|| {
+            samples.next().map(|(state, input)| online.push(state.as_slice(), input.as_slice()))
+        })
     });
 }
 

@@ -60,9 +60,9 @@ where
     /// # Errors
     /// [`Error::NotPositiveSemidefinite`], which names Q, R or the whole cost.
     pub fn check_semidefinite(&self) -> Result<(), Error> {
-        let (q, r) = (check::view(&self.q), check::view(&self.r));
-        check::semidefinite("Q", q.into_owned())?;
-        check::semidefinite("R", r.into_owned())?;
+        let Self { q, r, .. } = self;
+        check::semidefinite("Q", check::dynamic(q))?;
+        check::semidefinite("R", check::dynamic(r))?;
         let Some(s) = &self.s else { return Ok(()) };
         let (states, size) = (q.nrows(), q.nrows() + r.nrows());
         let whole =

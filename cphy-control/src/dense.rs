@@ -1,13 +1,15 @@
 //! The solvers' working matrix.
 //!
 //! Each column is padded with zeros to whole SIMD lanes. Up to eight rows a column is then one
-//! register, and a product costs less than setting up a call to a general library. Larger
-//! products go to faer.
+//! register, and a product costs less than setting up a call to a general library. Large products
+//! go to faer.
 
 mod balance;
+mod householder;
 mod kernels;
 mod precise;
 mod schur;
+mod storage;
 mod svd;
 
 use std::ops::{AddAssign, Index, IndexMut, Mul};
@@ -15,66 +17,73 @@ use std::ops::{AddAssign, Index, IndexMut, Mul};
 use faer::linalg::matmul::matmul;
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Accum, MatMut, MatRef, Par};
-use fearless_simd::{Level, dispatch};
-use nalgebra::allocator::Allocator;
-use nalgebra::{DMatrix, DefaultAllocator, Dim, Dyn, IsContiguous, Matrix, OMatrix, RawStorage};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
+use nalgebra::DMatrix;
 
-pub(crate) use balance::Scaling;
-pub(crate) use precise::Precise;
-pub(crate) use schur::Schur;
-pub(crate) use svd::{Svd, distance_to_mode};
+pub(crate) use self::balance::Scaling;
+pub(crate) use self::householder::Reflection;
+pub(crate) use self::kernels::{add_scaled, load, transform};
+pub(crate) use self::precise::Precise;
+pub(crate) use self::schur::Schur;
+pub(crate) use self::storage::{Heap, Stack, Storage, in_fitting_storage};
+pub(crate) use self::svd::{Svd, distance_to_mode};
 
 pub(crate) const LANE: usize = 8;
 pub(crate) type Lane = [f64; LANE];
 
-/// Above this size faer's blocked factorisation beats elimination in place.
+/// Above these sizes faer's blocked algorithms are faster.
+const LARGEST_UNBLOCKED_PRODUCT: usize = 32;
 const LARGEST_UNBLOCKED_INVERSE: usize = 128;
 
-#[derive(Debug, Clone)]
-pub(crate) struct Dense {
-    rows: usize,
-    columns: usize,
-    /// Lanes in a column.
-    height: usize,
-    lanes: Vec<Lane>,
+/// A caller's matrix of any type, so that the work on it compiles once.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    /// Column by column.
+    pub entries: &'a [f64],
+    pub rows: usize,
+    pub columns: usize,
 }
 
-impl Dense {
+#[derive(Clone)]
+pub(crate) struct Dense<S = Heap> {
+    storage: S,
+    rows: usize,
+    columns: usize,
+}
+
+impl<S: Storage> Dense<S> {
+    #[inline(always)]
     pub fn zeros(rows: usize, columns: usize) -> Self {
-        let height = rows.div_ceil(LANE).max(1);
-        // Zeroed memory from the allocator bypasses its cache of small blocks, and is slower.
-        let mut lanes = Vec::with_capacity(height * columns);
-        lanes.resize(height * columns, [std::hint::black_box(0.0); LANE]);
-        Self { rows, columns, height, lanes }
+        Self { storage: S::zeros(rows.div_ceil(LANE).max(1) * columns), rows, columns }
     }
 
     /// The identity times `value`.
     pub fn diagonal(size: usize, value: f64) -> Self {
-        Self::zeros(size, size).shifted(value)
-    }
-
-    pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
-        let mut matrix = Self::zeros(rows, columns);
-        matrix.update(|row, column, _| entry(row, column));
+        let mut matrix = Self::zeros(size, size);
+        matrix.shift(value);
         matrix
     }
 
-    pub fn from_matrix<R: Dim, C: Dim, S: RawStorage<f64, R, C> + IsContiguous>(
-        matrix: &Matrix<f64, R, C, S>,
-    ) -> Self {
-        let ((rows, columns), entries) = (matrix.shape(), matrix.as_slice());
-        Self::from_fn(rows, columns, |row, column| entries[row + column * rows])
+    pub fn from_view(View { entries, rows, columns }: View) -> Self {
+        let mut matrix = Self::zeros(rows, columns);
+        for (column, entries) in entries.chunks_exact(rows.max(1)).enumerate() {
+            copy_column::<S>(matrix.column_mut(column).as_flattened_mut(), entries);
+        }
+        matrix
     }
 
-    pub fn to_matrix<R: Dim, C: Dim>(&self, (rows, columns): (R, C)) -> OMatrix<f64, R, C>
-    where
-        DefaultAllocator: Allocator<R, C>,
-    {
-        OMatrix::from_fn_generic(rows, columns, |row, column| self[(row, column)])
+    /// Writes the entries column by column.
+    pub fn write_to(&self, entries: &mut [f64]) {
+        for (column, entries) in entries.chunks_exact_mut(self.rows.max(1)).enumerate() {
+            copy_column::<S>(entries, self.column(column).as_flattened());
+        }
     }
 
     pub fn to_dynamic(&self) -> DMatrix<f64> {
-        self.to_matrix((Dyn(self.rows), Dyn(self.columns)))
+        let mut matrix = DMatrix::zeros(self.rows, self.columns);
+        self.write_to(matrix.as_mut_slice());
+        matrix
     }
 
     pub fn rows(&self) -> usize {
@@ -85,73 +94,76 @@ impl Dense {
         self.columns
     }
 
-    /// Replaces each entry by `change(row, column, entry)`.
-    #[inline]
-    pub fn update(&mut self, change: impl Fn(usize, usize, f64) -> f64) {
-        let (rows, height) = (self.rows, self.height);
-        for column in 0..self.columns {
-            let entries = self.lanes[column * height..][..height].as_flattened_mut();
-            for (row, entry) in entries[..rows].iter_mut().enumerate() {
-                *entry = change(row, column, *entry);
+    #[inline(always)]
+    pub fn column(&self, column: usize) -> &[Lane] {
+        &self.lanes()[column * self.height()..][..self.height()]
+    }
+
+    #[inline(always)]
+    pub fn column_mut(&mut self, column: usize) -> &mut [Lane] {
+        let height = self.height();
+        &mut self.lanes_mut()[column * height..][..height]
+    }
+
+    /// Adds `shift` times the identity.
+    pub fn shift(&mut self, shift: f64) {
+        dispatch!(Level::new(), simd => {
+            for index in 0..self.rows {
+                let lane = &mut self.column_mut(index)[index / LANE];
+                let unit = load(simd, &kernels::UNITS[index % LANE]);
+                *lane = unit.mul_add(shift, load(simd, lane)).to_array();
             }
-        }
+        });
     }
 
-    /// This matrix plus `shift` times the identity.
-    pub fn shifted(mut self, shift: f64) -> Self {
-        for index in 0..self.rows {
-            self[(index, index)] += shift;
-        }
-        self
+    pub fn scale(&mut self, factor: f64) {
+        dispatch!(Level::new(), simd => {
+            for lane in self.lanes_mut() {
+                *lane = (load(simd, lane) * factor).to_array();
+            }
+        });
     }
 
-    pub fn scaled(mut self, factor: f64) -> Self {
-        self.lanes.as_flattened_mut().iter_mut().for_each(|entry| *entry *= factor);
-        self
+    /// Adds `factor * other`.
+    pub fn add_scaled(&mut self, factor: f64, other: &Self) {
+        dispatch!(Level::new(), simd => add_scaled(simd, self.lanes_mut(), factor, other.lanes()));
     }
 
     pub fn transpose(&self) -> Self {
-        let mut transposed = Self::zeros(self.columns, self.rows);
-        transposed.set_transpose(self);
-        transposed
+        dispatch!(Level::new(), simd => {
+            let mut transposed = Self::zeros(self.columns, self.rows);
+            kernels::transpose(simd, &mut transposed, self);
+            transposed
+        })
     }
 
     pub fn set_transpose(&mut self, other: &Self) {
-        if self.height == 1 && other.height == 1 {
-            for (column, lane) in self.lanes.iter_mut().take(LANE).enumerate() {
-                lane.iter_mut().zip(&other.lanes).for_each(|(entry, from)| *entry = from[column]);
-            }
-        } else {
-            self.update(|row, column, _| other[(column, row)]);
-        }
+        dispatch!(Level::new(), simd => kernels::transpose(simd, self, other));
     }
 
-    /// The mean of this matrix and its transpose.
-    pub fn symmetrised(mut self) -> Self {
-        for column in 1..self.columns {
-            for row in 0..column {
-                let mean = 0.5 * (self[(row, column)] + self[(column, row)]);
-                self[(row, column)] = mean;
-                self[(column, row)] = mean;
-            }
-        }
-        self
+    /// Sets this matrix to `factor` times the sum of itself and its transpose.
+    pub fn mirror(&mut self, factor: f64) {
+        dispatch!(Level::new(), simd => kernels::mirror(simd, self, factor));
     }
 
-    /// The sum of `term` over the pairs of entries in the same place. `term(0, 0)` must be 0.
-    #[inline]
-    pub fn sum_with(&self, other: &Self, term: impl Fn(f64, f64) -> f64) -> f64 {
-        let mut sums = [0.0; LANE];
-        for (ours, theirs) in self.lanes.iter().zip(&other.lanes) {
-            for index in 0..LANE {
-                sums[index] += term(ours[index], theirs[index]);
+    /// Averages this matrix with its transpose.
+    pub fn symmetrise(&mut self) {
+        self.mirror(0.5);
+    }
+
+    /// The sum of the sizes of the products of entries in the same place.
+    pub fn absolute_dot(&self, other: &Self) -> f64 {
+        dispatch!(Level::new(), simd => {
+            let mut sum = f64x8::splat(simd, 0.0);
+            for (ours, theirs) in self.lanes().iter().zip(other.lanes()) {
+                sum += (load(simd, ours) * load(simd, theirs)).abs();
             }
-        }
-        sums.iter().sum()
+            sum.reduce_sum()
+        })
     }
 
     pub fn norm_squared(&self) -> f64 {
-        self.sum_with(self, |entry, _| entry * entry)
+        self.absolute_dot(self)
     }
 
     /// The Frobenius norm.
@@ -160,102 +172,161 @@ impl Dense {
     }
 
     pub fn is_finite(&self) -> bool {
-        self.lanes.as_flattened().iter().all(|entry| entry.is_finite())
+        self.norm_squared().is_finite()
+            || self.lanes().as_flattened().iter().all(|entry| entry.is_finite())
     }
 
     /// Sets this matrix to `left * right`.
     pub fn set_product(&mut self, left: &Self, right: &Self) {
-        self.multiply(Accum::Replace, 1.0, left, right);
+        self.multiply::<false>(1.0, left, right);
     }
 
     /// Adds `factor * left * right`.
     pub fn add_product(&mut self, factor: f64, left: &Self, right: &Self) {
-        self.multiply(Accum::Add, factor, left, right);
+        self.multiply::<true>(factor, left, right);
     }
 
-    fn multiply(&mut self, mode: Accum, factor: f64, left: &Self, right: &Self) {
+    #[inline(always)]
+    fn multiply<const ADD: bool>(&mut self, factor: f64, left: &Self, right: &Self) {
         debug_assert_eq!([self.rows, left.columns], [left.rows, right.rows]);
         debug_assert_eq!(self.columns, right.columns);
-        if self.height == 1 && right.height == 1 {
-            let (out, add) = (&mut self.lanes[..], matches!(mode, Accum::Add));
-            let (left, right) = (&left.lanes[..], &right.lanes[..]);
-            dispatch!(Level::new(), simd => kernels::multiply(simd, out, add, factor, left, right));
+        if S::COLUMNS.is_some() || self.rows.max(right.rows) <= LARGEST_UNBLOCKED_PRODUCT {
+            dispatch!(Level::new(), simd => {
+                kernels::multiply::<_, _, ADD>(simd, self, factor, left, right)
+            });
         } else {
-            self.multiply_large(mode, factor, left, right);
+            let (rows, columns, stride) = (self.rows, self.columns, self.stride());
+            let entries = self.lanes_mut().as_flattened_mut();
+            let out = MatMut::from_column_major_slice_mut(entries, stride, columns);
+            let mode = if ADD { Accum::Add } else { Accum::Replace };
+            let (left, right) = (left.as_faer(), right.as_faer());
+            matmul(out.submatrix_mut(0, 0, rows, columns), mode, left, right, factor, Par::Seq);
         }
-    }
-
-    #[inline(never)]
-    fn multiply_large(&mut self, mode: Accum, factor: f64, left: &Self, right: &Self) {
-        let (rows, columns, stride) = (self.rows, self.columns, self.stride());
-        let entries = self.lanes.as_flattened_mut();
-        let out = MatMut::from_column_major_slice_mut(entries, stride, columns);
-        let out = out.submatrix_mut(0, 0, rows, columns);
-        matmul(out, mode, left.as_faer(), right.as_faer(), factor, Par::Seq);
     }
 
     /// Inverts in place. A singular matrix leaves entries that are not finite.
     pub fn invert(&mut self) {
-        if self.rows <= LARGEST_UNBLOCKED_INVERSE {
+        if S::COLUMNS.is_some() || self.rows <= LARGEST_UNBLOCKED_INVERSE {
             dispatch!(Level::new(), simd => kernels::invert(simd, self));
         } else {
             let inverse = self.as_faer().partial_piv_lu().inverse();
-            self.update(|row, column, _| inverse[(row, column)]);
+            for column in 0..self.columns {
+                let entries = self.column_mut(column).as_flattened_mut();
+                copy_column::<S>(entries, inverse.col_as_slice(column));
+            }
         }
     }
 
-    pub fn inverted(mut self) -> Self {
-        self.invert();
-        self
+    pub fn inverse(&self) -> Self {
+        let mut inverse = self.clone();
+        inverse.invert();
+        inverse
     }
 
     /// The inverse of a symmetric matrix, unless it is singular to within rounding in any units.
     pub fn checked_inverse(&self) -> Option<Self> {
-        let inverse = self.clone().inverted();
-        let condition = self.sum_with(&inverse, |entry, inverse| (entry * inverse).abs());
-        (condition < 0.25 / f64::EPSILON).then_some(inverse)
+        let inverse = self.inverse();
+        (self.absolute_dot(&inverse) < 0.25 / f64::EPSILON).then_some(inverse)
     }
 
+    #[inline(always)]
+    fn lanes(&self) -> &[Lane] {
+        self.storage.lanes()
+    }
+
+    #[inline(always)]
+    fn lanes_mut(&mut self) -> &mut [Lane] {
+        self.storage.lanes_mut()
+    }
+
+    /// The lanes in a column.
+    #[inline(always)]
+    fn height(&self) -> usize {
+        if S::COLUMNS.is_some() { 1 } else { self.rows.div_ceil(LANE).max(1) }
+    }
+
+    /// The columns that are stored, which a fixed storage gives as a constant.
+    #[inline(always)]
+    fn width(&self) -> usize {
+        S::COLUMNS.unwrap_or(self.columns)
+    }
+
+    #[inline(always)]
     fn stride(&self) -> usize {
-        self.height * LANE
+        self.height() * LANE
     }
 
     fn as_faer(&self) -> MatRef<'_, f64> {
-        MatRef::from_column_major_slice(self.lanes.as_flattened(), self.stride(), self.columns)
+        MatRef::from_column_major_slice(self.lanes().as_flattened(), self.stride(), self.width())
             .submatrix(0, 0, self.rows, self.columns)
     }
 }
 
-impl Index<(usize, usize)> for Dense {
+impl Dense {
+    pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let mut matrix = Self::zeros(rows, columns);
+        for column in 0..columns {
+            let entries = &mut matrix.column_mut(column).as_flattened_mut()[..rows];
+            entries.iter_mut().enumerate().for_each(|(row, value)| *value = entry(row, column));
+        }
+        matrix
+    }
+
+    pub fn swap_columns(&mut self, first: usize, second: usize) {
+        let (height, lanes) = (self.height(), self.lanes_mut());
+        (0..height).for_each(|lane| lanes.swap(first * height + lane, second * height + lane));
+    }
+}
+
+/// Copies as many entries as both have.
+#[inline(always)]
+fn copy_column<S: Storage>(to: &mut [f64], from: &[f64]) {
+    let length = to.len().min(from.len());
+    if S::COLUMNS.is_some() {
+        // A call to copy memory would cost more than these few entries.
+        (0..LANE).filter(|&row| row < length).for_each(|row| to[row] = from[row]);
+    } else {
+        to[..length].copy_from_slice(&from[..length]);
+    }
+}
+
+impl<S: Storage> Index<(usize, usize)> for Dense<S> {
     type Output = f64;
 
-    #[inline]
+    #[inline(always)]
     fn index(&self, (row, column): (usize, usize)) -> &f64 {
-        &self.lanes.as_flattened()[row + column * self.stride()]
+        &self.lanes().as_flattened()[row + column * self.stride()]
     }
 }
 
-impl IndexMut<(usize, usize)> for Dense {
-    #[inline]
+impl<S: Storage> IndexMut<(usize, usize)> for Dense<S> {
+    #[inline(always)]
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
         let at = row + column * self.stride();
-        &mut self.lanes.as_flattened_mut()[at]
+        &mut self.lanes_mut().as_flattened_mut()[at]
     }
 }
 
-impl AddAssign<&Dense> for Dense {
-    fn add_assign(&mut self, other: &Dense) {
-        let theirs = other.lanes.as_flattened();
-        self.lanes.as_flattened_mut().iter_mut().zip(theirs).for_each(|(sum, term)| *sum += term);
+impl<S: Storage> AddAssign<&Self> for Dense<S> {
+    fn add_assign(&mut self, other: &Self) {
+        self.add_scaled(1.0, other);
     }
 }
 
-impl Mul for &Dense {
-    type Output = Dense;
+impl<S: Storage> Mul for &Dense<S> {
+    type Output = Dense<S>;
 
-    fn mul(self, right: &Dense) -> Dense {
-        let mut product = Dense::zeros(self.rows, right.columns);
-        product.set_product(self, right);
-        product
+    fn mul(self, right: Self) -> Dense<S> {
+        if S::COLUMNS.is_none() {
+            let mut product = Dense::zeros(self.rows, right.columns);
+            product.set_product(self, right);
+            return product;
+        }
+        // Made within the kernel, the product is neither cleared first nor copied afterwards.
+        dispatch!(Level::new(), simd => {
+            let mut product = Dense::zeros(self.rows, right.columns);
+            kernels::multiply::<_, _, false>(simd, &mut product, 1.0, self, right);
+            product
+        })
     }
 }

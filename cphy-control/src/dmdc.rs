@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dense::Svd;
 use crate::regression::{Channels, Compressed, Triangle, checked_triangle};
+use crate::saved::SavedDmdc;
 use crate::{DiscreteSystem, Error, Pole, Rank, Richness, check};
 
 /// States and inputs at equal time steps, with a column for each step.
@@ -67,7 +68,7 @@ pub enum Estimator {
 
 impl Estimator {
     /// The earlier steps that serve as instruments.
-    fn lags(self) -> usize {
+    pub(crate) fn lags(self) -> usize {
         match self {
             Self::LeastSquares => 0,
             Self::Instruments => 1,
@@ -88,8 +89,21 @@ pub struct DmdcSettings {
     pub output_rank: Option<usize>,
 }
 
+impl DmdcSettings {
+    /// The number of values that one step of a run gives the fit.
+    pub(crate) fn variables(&self, states: usize, inputs: usize) -> usize {
+        states
+            .saturating_add(inputs)
+            .saturating_mul(self.estimator.lags() + 1)
+            .saturating_add(states)
+    }
+}
+
 /// A linear model x⁺ = A x + B u fitted to data (Eq. 9).
-#[derive(Debug, Clone, PartialEq, Serialize)]
+///
+/// With serde it is saved under a format version, and checked when it is read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(into = "SavedDmdc", try_from = "SavedDmdc")]
 #[non_exhaustive]
 pub struct Dmdc {
     /// The model, in the data's own coordinates.
@@ -100,8 +114,7 @@ pub struct Dmdc {
     /// What the data excited. The regressors are the states and then the inputs, or the states
     /// alone if B was given.
     pub richness: Richness,
-    #[serde(skip)]
-    basis: Option<DMatrix<f64>>,
+    pub(crate) basis: Option<DMatrix<f64>>,
 }
 
 impl Dmdc {
@@ -111,7 +124,7 @@ impl Dmdc {
     /// [`Error::Shape`] if the runs differ in size, [`Error::TooFewSamples`], [`Error::Invalid`]
     /// for no runs or a bad rank, and [`Error::NoConvergence`].
     pub fn fit(runs: &[Run], settings: &DmdcSettings) -> Result<Self, Error> {
-        OnlineDmdc::from_runs(runs, settings)?.model()
+        Snapshots::from_runs(runs, settings)?.solve(None)
     }
 
     /// Fits A alone, for the known input matrix `b`: A = (X′ − B Υ) X⁺.
@@ -123,7 +136,7 @@ impl Dmdc {
         b: &DMatrix<f64>,
         settings: &DmdcSettings,
     ) -> Result<Self, Error> {
-        OnlineDmdc::from_runs(runs, settings)?.solve(Some(b))
+        Snapshots::from_runs(runs, settings)?.solve(Some(b))
     }
 
     /// The model in the coordinates of [`basis`](Self::basis), or the whole model if there is none.
@@ -149,90 +162,21 @@ impl Dmdc {
     }
 }
 
-/// DMDc on a stream. Memory and the cost of a sample are constant, and without forgetting the
-/// model is the one that [`Dmdc::fit`] gives for the same samples.
+/// All that a fit needs of its samples.
 #[derive(Debug, Clone)]
-pub struct OnlineDmdc {
-    states: usize,
-    inputs: usize,
-    settings: DmdcSettings,
-    forgetting: f64,
+pub(crate) struct Snapshots {
+    pub states: usize,
+    pub inputs: usize,
+    pub settings: DmdcSettings,
     /// Its variables are the lagged states and inputs, then u, x and x⁺.
-    triangle: Triangle,
-    /// The latest samples of the present run, each a state and an input, the oldest first.
-    recent: Vec<f64>,
+    pub triangle: Triangle,
 }
 
-impl OnlineDmdc {
-    /// An estimator with no samples yet.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] for no states, or for over 10,000 variables: 2 × states + inputs, and
-    /// states + inputs more for each step of instruments.
+impl Snapshots {
     pub fn new(states: usize, inputs: usize, settings: &DmdcSettings) -> Result<Self, Error> {
-        let sample = check::some("states", states)?.saturating_add(inputs);
-        let variables = sample.saturating_mul(settings.estimator.lags() + 1).saturating_add(states);
-        let triangle = checked_triangle(variables)?;
-        Ok(Self {
-            states,
-            inputs,
-            settings: *settings,
-            forgetting: 1.0,
-            triangle,
-            recent: Vec::new(),
-        })
-    }
-
-    /// Makes each [`push`](Self::push) multiply the weight of all earlier samples by `factor`, so
-    /// that the model follows a changing system over about 1 / (1 − `factor`) steps.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] unless the factor is above 0 and at most 1.
-    pub fn with_forgetting(self, factor: f64) -> Result<Self, Error> {
-        let allowed = factor > 0.0 && factor <= 1.0;
-        let forgetting =
-            cphy_core::Error::check("the forgetting factor", factor, allowed, "in (0, 1]")?;
-        Ok(Self { forgetting, ..self })
-    }
-
-    /// Takes the next state of the present run, and the input applied from it.
-    ///
-    /// # Errors
-    /// [`Error::Invalid`] for a wrong length and [`Error::NonFinite`]. The refused sample ends the
-    /// run, so that the next one is not joined to the one before it.
-    pub fn push(&mut self, state: &[f64], input: &[f64]) -> Result<(), Error> {
-        let mut recent = std::mem::take(&mut self.recent);
-        for (name, values, length) in
-            [("states", state, self.states), ("inputs", input, self.inputs)]
-        {
-            cphy_core::Error::check_length(name, length, values.len())?;
-            check::finite_entries(name, values, length)?;
-        }
-        let (sample, lags) = (self.states + self.inputs, self.settings.estimator.lags());
-        if recent.len() == (lags + 1) * sample {
-            let (earlier, last) = recent.split_at(lags * sample);
-            let (last_state, last_input) = last.split_at(self.states);
-            self.triangle.forget(self.forgetting);
-            self.triangle
-                .add(&[earlier, last_input, last_state, state].map(Channels::one_sample), 1);
-            recent.drain(..sample);
-        }
-        recent.extend(state.iter().chain(input));
-        self.recent = recent;
-        Ok(())
-    }
-
-    /// Ends the present run, as after a gap in the samples. What was learnt is kept.
-    pub fn end_run(&mut self) {
-        self.recent.clear();
-    }
-
-    /// The model of the samples so far.
-    ///
-    /// # Errors
-    /// [`Error::TooFewSamples`], [`Error::Invalid`] for a bad rank, and [`Error::NoConvergence`].
-    pub fn model(&self) -> Result<Dmdc, Error> {
-        self.solve(None)
+        let triangle =
+            checked_triangle(settings.variables(check::some("states", states)?, inputs))?;
+        Ok(Self { states, inputs, settings: *settings, triangle })
     }
 
     fn from_runs(runs: &[Run], settings: &DmdcSettings) -> Result<Self, Error> {
@@ -240,14 +184,8 @@ impl OnlineDmdc {
         let mut fit = Self::new(runs[0].states.nrows(), runs[0].inputs.nrows(), settings)?;
         let lags = settings.estimator.lags();
         for Run { states, inputs } in runs {
-            for (matrix, found, rows) in [
-                ("a run's states", states.shape(), fit.states),
-                ("a run's inputs", inputs.shape(), fit.inputs),
-            ] {
-                if found.0 != rows {
-                    return Err(Error::Shape { matrix, expected: (rows, found.1), found });
-                }
-            }
+            check::shape("a run's states", states.shape(), (fit.states, states.ncols()))?;
+            check::shape("a run's inputs", inputs.shape(), (fit.inputs, inputs.ncols()))?;
             if states.ncols() > lags + 1 {
                 let earlier = (0..lags).flat_map(|lag| [(states, lag), (inputs, lag)]);
                 let parts = earlier.chain([(inputs, lags), (states, lags), (states, lags + 1)]);
@@ -263,16 +201,10 @@ impl OnlineDmdc {
         Ok(fit)
     }
 
-    fn solve(&self, known_b: Option<&DMatrix<f64>>) -> Result<Dmdc, Error> {
-        let Self { states, inputs, settings, ref triangle, .. } = *self;
+    pub fn solve(&self, known_b: Option<&DMatrix<f64>>) -> Result<Dmdc, Error> {
+        let Self { states, inputs, settings, ref triangle } = *self;
         let (sample, lags) = (states + inputs, settings.estimator.lags());
         let earlier = lags * sample;
-        if triangle.samples == 0.0 {
-            return Err(Error::TooFewSamples {
-                needed: lags + 2,
-                found: self.recent.len() / sample,
-            });
-        }
         let (u, x) =
             (triangle.columns(earlier, inputs), triangle.columns(earlier + inputs, states));
         let next = triangle.columns(earlier + sample, states);

@@ -1,4 +1,5 @@
-use crate::dense::{Dense, distance_to_mode};
+use crate::dense::{Dense, Storage, View, distance_to_mode, in_fitting_storage};
+use crate::smith::Decay;
 use crate::{Error, Pole};
 
 /// A margin below this share of the matrix's norm calls for a closer look.
@@ -54,6 +55,26 @@ impl Domain {
     /// Orders `poles` from the least stable to the most.
     pub(crate) fn sort(self, poles: &mut [Pole]) {
         poles.sort_by(|&a, &b| self.margin(a).total_cmp(&self.margin(b)));
+    }
+
+    /// The eigenvalues of `a`, the least stable first.
+    pub(crate) fn poles(self, a: View) -> Result<Vec<Pole>, Error> {
+        let mut poles = Dense::from_view(a).balanced().eigenvalues()?;
+        self.sort(&mut poles);
+        Ok(poles)
+    }
+
+    /// Whether `a` is stable by more than rounding explains.
+    pub(crate) fn is_stable(self, a: View) -> Result<bool, Error> {
+        fn decays<S: Storage>(domain: Domain, a: View) -> bool {
+            let a = Dense::<S>::from_view(a);
+            Decay::of(domain, &a).is_some_and(|decay| decay.is_clear_of(a.norm()))
+        }
+        if in_fitting_storage!(a.rows, decays(self, a)) {
+            return Ok(true);
+        }
+        let balanced = Dense::from_view(a).balanced();
+        self.is_clearly_stable(&balanced, &self.poles(a)?, balanced.norm())
     }
 
     /// Whether the balanced matrix `a` stays stable under the rounding errors of entries of size

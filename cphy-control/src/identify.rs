@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
@@ -64,11 +66,14 @@ pub fn identify(
 ) -> Result<Identification, Error> {
     let (mean_state, mean_input) = (mean(telemetry.states()), mean(telemetry.inputs()));
     let inputs = mean_input.len();
-    let centre = |run: &Run| {
-        let with_constant = centred(run.inputs(), &mean_input).insert_row(inputs, 1.0);
-        Run::new(centred(run.states(), &mean_state), with_constant)
+    // A row of ones among the inputs fits the constant term.
+    let centre = |stretch: &Range<usize>| {
+        Run::new(
+            centred(telemetry.states(), stretch, &mean_state, None),
+            centred(telemetry.inputs(), stretch, &mean_input, Some(1.0)),
+        )
     };
-    let runs = telemetry.runs()?.iter().map(centre).collect::<Result<Vec<_>, _>>()?;
+    let runs = telemetry.stretches().iter().map(centre).collect::<Result<Vec<_>, _>>()?;
     let dmdc = DmdcSettings {
         estimator: settings.estimator,
         input_rank: settings.rank,
@@ -106,12 +111,28 @@ pub fn identify(
 
 /// Taken about the first sample, so that the mean of a constant is exact.
 fn mean(samples: &DMatrix<f64>) -> DVector<f64> {
-    let first = samples.column(0).into_owned();
-    centred(samples, &first).column_mean() + first
+    let (first, mut sums) = (samples.column(0), DVector::zeros(samples.nrows()));
+    for sample in samples.as_slice().chunks_exact(samples.nrows()) {
+        let changes = sample.iter().zip(first.as_slice()).map(|(value, first)| value - first);
+        sums.as_mut_slice().iter_mut().zip(changes).for_each(|(sum, change)| *sum += change);
+    }
+    sums / samples.ncols() as f64 + first
 }
 
-fn centred(samples: &DMatrix<f64>, centre: &DVector<f64>) -> DMatrix<f64> {
-    DMatrix::from_fn(samples.nrows(), samples.ncols(), |row, column| {
-        samples[(row, column)] - centre[row]
-    })
+/// A stretch of `samples` less their `centre`, with perhaps a last row of one `constant`.
+fn centred(
+    samples: &DMatrix<f64>,
+    stretch: &Range<usize>,
+    centre: &DVector<f64>,
+    constant: Option<f64>,
+) -> DMatrix<f64> {
+    let rows = centre.len() + usize::from(constant.is_some());
+    let mut values = vec![constant.unwrap_or(0.0); rows * stretch.len()];
+    let samples = samples.as_slice()[stretch.start * centre.len()..].chunks_exact(centre.len());
+    for (values, sample) in values.chunks_exact_mut(rows).zip(samples) {
+        for ((value, measured), centre) in values.iter_mut().zip(sample).zip(centre.as_slice()) {
+            *value = measured - centre;
+        }
+    }
+    DMatrix::from_vec(rows, stretch.len(), values)
 }

@@ -1,11 +1,15 @@
-use std::ops::Range;
+mod bartels_stewart;
 
 use nalgebra::allocator::Allocator;
-use nalgebra::{DefaultAllocator, Dim, Matrix4, OMatrix, Vector4};
+use nalgebra::{DefaultAllocator, Dim, OMatrix};
 
-use crate::dense::{Dense, Precise, Scaling, Schur};
+pub(crate) use self::bartels_stewart::Lyapunov;
+use crate::dense::{Dense, Precise, Scaling, Storage, View, in_fitting_storage};
 use crate::domain::Domain;
-use crate::{Error, check};
+use crate::{Error, check, smith};
+
+/// A solver that is off by this share leaves only rounding after one step of refinement.
+const HALF_THE_DIGITS: f64 = 4e-9;
 
 /// Solves A X + X Aᵀ + Q = 0 for a symmetric Q. A need not be stable.
 ///
@@ -58,13 +62,45 @@ where
     let size = check::some("states", a.nrows())?;
     check::finite("A", a, (size, size))?;
     check::symmetric("Q", q, size)?;
-    let x = solve(domain, Dense::from_matrix(a), Dense::from_matrix(q).symmetrised())?;
-    Ok(x.to_matrix(a.shape_generic()))
+    let mut x = q.clone();
+    solve(domain, check::view(a), check::view(q), x.as_mut_slice())?;
+    Ok(x)
 }
 
-fn solve(domain: Domain, a: Dense, q: Dense) -> Result<Dense, Error> {
+fn solve(domain: Domain, a: View, q: View, x: &mut [f64]) -> Result<(), Error> {
+    if in_fitting_storage!(a.rows, solve_if_stable(domain, a, q, x)).is_none() {
+        let mut q = Dense::from_view(q);
+        q.symmetrise();
+        solve_by_schur(domain, &Dense::from_view(a), &q)?.write_to(x);
+    }
+    Ok(())
+}
+
+/// The usual case, by Smith's iteration and one step of refinement.
+fn solve_if_stable<S: Storage>(domain: Domain, a: View, q: View, out: &mut [f64]) -> Option<()> {
+    let (mut a, mut q) = (Dense::<S>::from_view(a), Dense::from_view(q));
+    let scaling = Scaling::balancing(&a, None);
+    scaling.apply(-1, &mut a, 1);
+    scaling.apply(-1, &mut q, -1);
+    q.symmetrise();
+    let (a_t, mut x) = (a.transpose(), q.clone());
+    let decay = smith::solve(domain, &a_t, &mut x, HALF_THE_DIGITS)?;
+    let mut step = residual(domain, [&a, &a_t], &x, &q);
+    smith::solve(domain, &a_t, &mut step, HALF_THE_DIGITS)?;
+    scaling.apply(1, &mut x, 1);
+    scaling.apply(1, &mut step, 1);
+    let size = x.norm();
+    (decay.is_clear_of(a.norm()) && size.is_finite() && step.norm() <= HALF_THE_DIGITS * size).then(
+        || {
+            x += &step;
+            x.write_to(out);
+        },
+    )
+}
+
+fn solve_by_schur(domain: Domain, a: &Dense, q: &Dense) -> Result<Dense, Error> {
     let operator = Lyapunov::new(domain, a)?;
-    let (scale, poles) = (operator.schur.t.norm(), operator.schur.t.block_eigenvalues());
+    let (scale, poles) = (operator.schur.t.norm(), operator.poles());
     let mut nearly_singular = false;
     for (index, first) in poles.iter().enumerate() {
         for second in &poles[index..] {
@@ -83,128 +119,53 @@ fn solve(domain: Domain, a: Dense, q: Dense) -> Result<Dense, Error> {
     if nearly_singular {
         let size = q.rows();
         let generic = Dense::from_fn(size, size, |i, j| ((1 + i * j) as f64).sqrt().fract() + 0.3);
-        operator.solve_refined(&operator.scaling.apply(1, generic, 1))?;
+        refined(domain, &operator, a, &operator.scaling.applied(1, &generic, 1))?;
     }
-    operator.solve_refined(&q)
+    refined(domain, &operator, a, q)
 }
 
-/// A Lyapunov equation's left side, balanced and factored for the method of Bartels and Stewart.
-pub(crate) struct Lyapunov {
+fn refined(domain: Domain, operator: &Lyapunov, a: &Dense, q: &Dense) -> Result<Dense, Error> {
+    const MOST_STEPS: usize = 12;
+    const ROUGHEST_ACCEPTED: f64 = 1e-8;
+    let solve = |q: &Dense| operator.solve(q).ok_or(Error::SingularLyapunov);
+    let (a_t, mut x) = (a.transpose(), solve(q)?);
+    let mut change = x.norm();
+    if !change.is_finite() {
+        return Err(Error::Overflow { what: "the solution's norm" });
+    }
+    for _ in 0..MOST_STEPS {
+        let step = solve(&residual(domain, [a, &a_t], &x, q))?;
+        x += &step;
+        // Each step is about the same share of the one before, which foretells the next.
+        let before = std::mem::replace(&mut change, step.norm());
+        if change == 0.0 || change * (change / before) <= 0.1 * f64::EPSILON * x.norm() {
+            break;
+        }
+    }
+    let converged = change.is_finite() && change <= ROUGHEST_ACCEPTED * x.norm();
+    if converged { Ok(x) } else { Err(Error::SingularLyapunov) }
+}
+
+/// The equation's left side at `x`, right to nearly every digit.
+fn residual<S: Storage>(
     domain: Domain,
-    a: Dense,
-    scaling: Scaling,
-    schur: Schur,
-}
-
-impl Lyapunov {
-    pub fn new(domain: Domain, a: Dense) -> Result<Self, Error> {
-        let scaling = Scaling::balancing(&a, None);
-        let schur = Schur::new(scaling.apply(-1, a.clone(), 1))?;
-        Ok(Self { domain, a, scaling, schur })
-    }
-
-    pub fn is_stable(&self) -> bool {
-        self.domain.least_margin(&self.schur.t.block_eigenvalues()) > 0.0
-    }
-
-    /// The solution for a symmetric `q`, or `None` if it is not finite.
-    pub fn solve(&self, q: &Dense) -> Option<Dense> {
-        let (u, u_t) = (&self.schur.u, self.schur.u.transpose());
-        let q = self.scaling.apply(-1, q.clone(), -1);
-        let y = self.back_substitute(&(&u_t * &q) * u)?;
-        let x = self.scaling.apply(1, &(u * &y) * &u_t, 1).symmetrised();
-        x.is_finite().then_some(x)
-    }
-
-    fn solve_refined(&self, q: &Dense) -> Result<Dense, Error> {
-        const MOST_STEPS: usize = 12;
-        const ROUGHEST_ACCEPTED: f64 = 1e-8;
-        let mut x = self.solve(q).ok_or(Error::SingularLyapunov)?;
-        if !x.norm().is_finite() {
-            return Err(Error::Overflow { what: "the solution's norm" });
+    [a, a_t]: [&Dense<S>; 2],
+    x: &Dense<S>,
+    q: &Dense<S>,
+) -> Dense<S> {
+    let (mut a_x, mut sum) = (Precise::zeros(a.rows(), a.rows()), Precise::new(q));
+    a_x.add_product(1.0, a, x);
+    match domain {
+        Domain::Continuous => {
+            sum.add(&a_x);
+            sum.add(&a_x.transpose());
         }
-        let mut change = f64::INFINITY;
-        for _ in 0..MOST_STEPS {
-            let step = self.solve(&self.residual(&x, q)).ok_or(Error::SingularLyapunov)?;
-            x += &step;
-            change = step.norm();
-            if change <= 4.0 * f64::EPSILON * x.norm() {
-                break;
-            }
+        Domain::Discrete => {
+            sum.add_exact(-1.0, x);
+            sum.add_left_product(1.0, &a_x, a_t);
         }
-        let converged = change.is_finite() && change <= ROUGHEST_ACCEPTED * x.norm();
-        if converged { Ok(x) } else { Err(Error::SingularLyapunov) }
     }
-
-    fn residual(&self, x: &Dense, q: &Dense) -> Dense {
-        let a_x = Precise::product(&self.a, x);
-        let mut sum = Precise::new(q.clone());
-        match self.domain {
-            Domain::Continuous => sum.add(&a_x.plus_transpose()),
-            Domain::Discrete => {
-                sum.add_exact(-1.0, x);
-                sum.add_left_product(1.0, &a_x, &self.a.transpose());
-            }
-        }
-        sum.into_rounded().symmetrised()
-    }
-
-    /// Solves the equation in T, overwriting the constant term with Y from the last block back.
-    fn back_substitute(&self, mut y: Dense) -> Option<Dense> {
-        let t = &self.schur.t;
-        let (size, blocks) = (t.rows(), t.blocks().collect::<Vec<_>>());
-        let discrete = self.domain == Domain::Discrete;
-        for columns in blocks.iter().rev() {
-            // The part of Y Tᵀ that the solved columns give.
-            let mut known = Dense::zeros(size, columns.len());
-            for solved in columns.end..size {
-                let first = columns.start;
-                known.update(|row, at, sum| sum + y[(row, solved)] * t[(first + at, solved)]);
-            }
-            let known = if discrete { t * &known } else { known };
-            for (at, column) in columns.clone().enumerate() {
-                (0..size).for_each(|row| y[(row, column)] += known[(row, at)]);
-            }
-            for rows in blocks.iter().rev() {
-                self.solve_block(&mut y, rows, columns)?;
-                for (column, solved) in pairs(columns, rows) {
-                    let weight = if discrete {
-                        columns.clone().map(|inner| y[(solved, inner)] * t[(column, inner)]).sum()
-                    } else {
-                        y[(solved, column)]
-                    };
-                    (0..rows.start).for_each(|row| y[(row, column)] += t[(row, solved)] * weight);
-                }
-            }
-        }
-        Some(y)
-    }
-
-    /// Solves for the one, two or four entries of Y where two diagonal blocks of T cross.
-    fn solve_block(
-        &self,
-        y: &mut Dense,
-        rows: &Range<usize>,
-        columns: &Range<usize>,
-    ) -> Option<()> {
-        let t = &self.schur.t;
-        let (mut equations, mut constants) = (Matrix4::identity(), Vector4::zeros());
-        for (equation, (i, j)) in pairs(rows, columns).enumerate() {
-            constants[equation] = -y[(i, j)];
-            for (unknown, (k, l)) in pairs(rows, columns).enumerate() {
-                let (same_row, same_column) = (f64::from(i == k), f64::from(j == l));
-                equations[(equation, unknown)] = match self.domain {
-                    Domain::Continuous => t[(i, k)] * same_column + same_row * t[(j, l)],
-                    Domain::Discrete => t[(i, k)] * t[(j, l)] - same_row * same_column,
-                };
-            }
-        }
-        let solution = equations.lu().solve(&constants)?;
-        pairs(rows, columns).zip(&solution).for_each(|(at, &value)| y[at] = value);
-        Some(())
-    }
-}
-
-fn pairs(outer: &Range<usize>, inner: &Range<usize>) -> impl Iterator<Item = (usize, usize)> {
-    outer.clone().flat_map(|first| inner.clone().map(move |second| (first, second)))
+    let mut residual = sum.into_rounded();
+    residual.symmetrise();
+    residual
 }

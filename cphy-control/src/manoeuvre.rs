@@ -1,4 +1,4 @@
-use nalgebra::{DMatrix, Matrix3x6, Matrix6, Matrix6x3, Vector6};
+use nalgebra::{Complex, DMatrix, Matrix3x6, Matrix6, Matrix6x3, Vector6};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Quadrotor, check};
@@ -30,7 +30,7 @@ pub enum Manoeuvre {
 /// A simulated flight of the hover model, with a column for each sample.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
-pub struct SimulatedFlight {
+pub struct ManoeuvreFlight {
     /// The reference states.
     pub references: DMatrix<f64>,
     /// The states flown.
@@ -54,25 +54,33 @@ impl Manoeuvre {
 
     /// The reference position and velocity at `time_s`.
     pub fn reference(self, time_s: f64) -> Vector6<f64> {
-        // Each term is a coordinate and its rate.
-        let sine = |size: f64, rate: f64| {
-            let (sin, cos) = (rate * time_s).sin_cos();
-            [size * sin, size * rate * cos]
+        let shape = self.shape();
+        shape.state(time_s, &shape.phases(time_s))
+    }
+
+    fn shape(self) -> Shape {
+        let sine =
+            |size: f64, rate: f64| Wave { centre: 0.0, size: Complex::new(0.0, -size), rate };
+        let cosine = |size: f64, rate: f64| Wave { centre: 0.0, size: size.into(), rate };
+        let still = |centre| Wave { centre, ..cosine(0.0, 0.0) };
+        let level = |waves| Shape { waves, climbs: false, drops: false };
+        let helix = |rate| Shape {
+            climbs: true,
+            ..level([cosine(2.0, rate), sine(2.0, rate), still(0.0)])
         };
-        let cosine = |size: f64, rate: f64| {
-            let (sin, cos) = (rate * time_s).sin_cos();
-            [size * cos, -size * rate * sin]
+        let circle = |rate, rise| Shape {
+            drops: true,
+            ..level([sine(1.0, rate), cosine(1.0, rate), sine(rise, rate)])
         };
-        let sum = |a: [f64; 2], b: [f64; 2]| [a[0] + b[0], a[1] + b[1]];
-        let climb = if time_s < 30.0 { [time_s / 6.0, 1.0 / 6.0] } else { [5.0, 0.0] };
-        let drop = [1.0, -5.0].map(|factor| factor * START_HEIGHT_M * (-5.0 * time_s).exp());
-        let helix = |rate| [cosine(2.0, rate), sine(2.0, rate), climb];
-        let circle = |rate, rise| [sine(1.0, rate), cosine(1.0, rate), sum(drop, sine(rise, rate))];
         let eight = |rate: f64, bob| {
-            [sine(2.0, rate), sine(2.0, 2.0 * rate), sum([5.0, 0.0], cosine(-1.0, bob))]
+            level([
+                sine(2.0, rate),
+                sine(2.0, 2.0 * rate),
+                Wave { centre: 5.0, ..cosine(-1.0, bob) },
+            ])
         };
-        let axes = match self {
-            Self::FixedPoint => [[2.0, 0.0], [-2.0, 0.0], [5.0, 0.0]],
+        match self {
+            Self::FixedPoint => level([2.0, -2.0, 5.0].map(still)),
             Self::Helix => helix(0.5),
             Self::Circle => circle(0.5, 1.0),
             Self::Infinity => eight(0.125, 0.5),
@@ -80,8 +88,7 @@ impl Manoeuvre {
             Self::FastCircle => circle(5.0, 0.2),
             Self::FastInfinity => eight(0.5, 5.0),
             Self::Demonstration => circle(0.5, 0.2),
-        };
-        Vector6::from_fn(|row, _| axes[row % 3][row / 3])
+        }
     }
 
     /// The state in which the flight starts: at rest, at a height of mg.
@@ -97,7 +104,7 @@ impl Manoeuvre {
     /// Those of [`Quadrotor::hover_model`]; [`Error::Shape`] or [`Error::NonFinite`] unless `gain`
     /// is a finite 3 × 6 matrix; [`Error::Invalid`] for a pole beyond 10,000 a second; and
     /// [`Error::Overflow`] if the loop diverges.
-    pub fn fly(self, drone: &Quadrotor, gain: &DMatrix<f64>) -> Result<SimulatedFlight, Error> {
+    pub fn fly(self, drone: &Quadrotor, gain: &DMatrix<f64>) -> Result<ManoeuvreFlight, Error> {
         let closed = drone.hover_model()?.with_feedback(gain)?;
         let fastest = closed.poles()?.iter().map(|pole| pole.norm()).fold(0.0, f64::max);
         cphy_core::Error::check(
@@ -109,31 +116,103 @@ impl Manoeuvre {
         let substeps = (4.0 * fastest * Self::STEP_S).ceil().max(1.0) as usize;
         let step_s = Self::STEP_S / substeps as f64;
 
-        let closed_loop = Matrix6::from_column_slice(closed.a().as_slice());
-        let steering = Matrix6x3::from_column_slice(closed.b().as_slice())
-            * Matrix3x6::from_column_slice(gain.as_slice());
+        let gain = Matrix3x6::from_column_slice(gain.as_slice());
+        let input = Matrix6x3::from_column_slice(closed.b().as_slice());
+        let (transition, responses) =
+            runge_kutta(Matrix6::from_column_slice(closed.a().as_slice()), input, step_s);
+
         let samples = (Self::DURATION_S / Self::STEP_S).round() as usize + 1;
-        let (mut references, mut states) = (DMatrix::zeros(6, samples), DMatrix::zeros(6, samples));
-        let mut state = self.start();
+        let [mut references, mut states] = [(); 2].map(|()| Vec::with_capacity(6 * samples));
+        let mut inputs = Vec::with_capacity(3 * samples);
+        let (shape, mut state) = (self.shape(), self.start());
+        let (mut phases, half_turns) = (shape.phases(0.0), shape.phases(step_s / 2.0));
+        let mut reference = shape.state(0.0, &phases);
         for sample in 0..samples {
             let time_s = sample as f64 * Self::STEP_S;
-            references.set_column(sample, &self.reference(time_s));
-            states.set_column(sample, &state);
+            references.extend_from_slice(reference.as_slice());
+            states.extend_from_slice(state.as_slice());
+            inputs.extend_from_slice((gain * (reference - state)).as_slice());
+            // Turning the phases costs less than their sines, but rounding adds up.
+            if sample % 16 == 0 {
+                phases = shape.phases(time_s);
+            }
             for substep in 0..substeps {
-                let pull = |part: f64| {
-                    steering * self.reference(time_s + (substep as f64 + part) * step_s)
-                };
-                let midway = pull(0.5);
-                let first = closed_loop * state + pull(0.0);
-                let second = closed_loop * (state + first * (step_s / 2.0)) + midway;
-                let third = closed_loop * (state + second * (step_s / 2.0)) + midway;
-                let fourth = closed_loop * (state + third * step_s) + pull(1.0);
-                state += (first + (second + third) * 2.0 + fourth) * (step_s / 6.0);
+                let mut pull = responses[0] * (gain * reference);
+                for (part, response) in [(0.5, &responses[1]), (1.0, &responses[2])] {
+                    phases = std::array::from_fn(|axis| phases[axis] * half_turns[axis]);
+                    reference = shape.state(time_s + (substep as f64 + part) * step_s, &phases);
+                    pull += response * (gain * reference);
+                }
+                state = transition * state + pull;
             }
         }
-        check::finite("the states", &states, (6, samples))
+        check::finite_entries("the states", &states, 6)
             .map_err(|_| Error::Overflow { what: "the closed loop" })?;
-        let inputs = gain * (&references - &states);
-        Ok(SimulatedFlight { references, states, inputs })
+        let matrix = |rows, values| DMatrix::from_vec(rows, samples, values);
+        Ok(ManoeuvreFlight {
+            references: matrix(6, references),
+            states: matrix(6, states),
+            inputs: matrix(3, inputs),
+        })
     }
+}
+
+/// A reference: a wave on each axis, and perhaps the climb h or the drop d.
+struct Shape {
+    waves: [Wave; 3],
+    climbs: bool,
+    drops: bool,
+}
+
+/// `centre` plus the real part of `size` e^(i `rate` t).
+struct Wave {
+    centre: f64,
+    size: Complex<f64>,
+    rate: f64,
+}
+
+impl Shape {
+    /// Each wave's e^(i `rate` t).
+    fn phases(&self, time_s: f64) -> [Complex<f64>; 3] {
+        self.waves.each_ref().map(|wave| Complex::cis(wave.rate * time_s))
+    }
+
+    #[inline]
+    fn state(&self, time_s: f64, phases: &[Complex<f64>; 3]) -> Vector6<f64> {
+        /// By then the drop is under 1e-20 m.
+        const DROPPED_S: f64 = 10.0;
+        let mut state = Vector6::zeros();
+        for (axis, (wave, phase)) in self.waves.iter().zip(phases).enumerate() {
+            let turned = wave.size * phase;
+            (state[axis], state[axis + 3]) = (wave.centre + turned.re, -wave.rate * turned.im);
+        }
+        if self.climbs {
+            let [height, rate] = if time_s < 30.0 { [time_s / 6.0, 1.0 / 6.0] } else { [5.0, 0.0] };
+            (state[2], state[5]) = (state[2] + height, state[5] + rate);
+        }
+        if self.drops && time_s < DROPPED_S {
+            let drop = START_HEIGHT_M * (-5.0 * time_s).exp();
+            (state[2], state[5]) = (state[2] + drop, state[5] - 5.0 * drop);
+        }
+        state
+    }
+}
+
+/// The classic Runge–Kutta step of ẋ = A x + B v, as the matrices that multiply x, and v at the
+/// step's start, middle and end.
+fn runge_kutta(
+    a: Matrix6<f64>,
+    b: Matrix6x3<f64>,
+    step_s: f64,
+) -> (Matrix6<f64>, [Matrix6x3<f64>; 3]) {
+    let series = |terms: &[f64]| {
+        let next =
+            |sum: Matrix6<f64>, &term| a * step_s * sum + Matrix6::from_diagonal_element(term);
+        terms.iter().rev().fold(Matrix6::zeros(), next)
+    };
+    let responses = [&[1.0, 1.0, 0.5, 0.25][..], &[4.0, 2.0, 0.5], &[1.0]];
+    (
+        series(&[1.0, 1.0, 0.5, 1.0 / 6.0, 1.0 / 24.0]),
+        responses.map(|terms| series(terms) * b * (step_s / 6.0)),
+    )
 }

@@ -2,6 +2,7 @@ use cphy_core::{Enu, Sample, Trajectory};
 use nalgebra::{DMatrix, DVector};
 use serde::{Deserialize, Serialize};
 
+use crate::saved::SavedDmdLqr;
 use crate::{Cost, Dmdc, DmdcSettings, Error, Estimator, RiccatiSolution, Rollout, Run};
 
 /// The settings of a [`DmdLqr`].
@@ -44,11 +45,15 @@ impl DmdLqrSettings {
 
 /// The DMD-LQR predictor (Eq. 13 to 15): a fitted model of a drone, steered along a reference by
 /// its own regulator. It turns a path into the states and inputs with which the drone would fly it.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+///
+/// With serde it is saved under a format version. Its regulator is designed again when it is read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(into = "SavedDmdLqr", try_from = "SavedDmdLqr")]
 pub struct DmdLqr {
-    model: Dmdc,
+    pub(crate) model: Dmdc,
+    pub(crate) step_s: f64,
+    pub(crate) settings: DmdLqrSettings,
     regulator: RiccatiSolution,
-    step_s: f64,
 }
 
 impl DmdLqr {
@@ -59,13 +64,20 @@ impl DmdLqr {
     /// Those of [`Dmdc::fit`] and of [`lqr`](crate::LinearSystem::lqr), and [`Error::Invalid`]
     /// unless there are six states and the step is above zero.
     pub fn fit(runs: &[Run], step_s: f64, settings: &DmdLqrSettings) -> Result<Self, Error> {
+        Self::design(Dmdc::fit(runs, &settings.dmdc)?, step_s, settings)
+    }
+
+    pub(crate) fn design(
+        model: Dmdc,
+        step_s: f64,
+        settings: &DmdLqrSettings,
+    ) -> Result<Self, Error> {
         cphy_core::Error::check_positive("the step", step_s)?;
-        let model = Dmdc::fit(runs, &settings.dmdc)?;
         cphy_core::Error::check_length("states", 6, model.system.states())?;
         let q = [[settings.position_weight; 3], [settings.velocity_weight; 3]];
         let r = vec![settings.input_weight; model.system.inputs()];
         let regulator = model.system.lqr(&Cost::diagonal(q.as_flattened(), &r)?)?;
-        Ok(Self { model, regulator, step_s })
+        Ok(Self { model, step_s, settings: *settings, regulator })
     }
 
     /// The fitted model, with what its data left undetermined.

@@ -155,12 +155,7 @@ impl Quadrotor {
     fn check(&self) -> Result<(), Error> {
         cphy_core::Error::check_positive("the mass", self.mass_kg)?;
         cphy_core::Error::check_positive("gravity", self.gravity_m_s2)?;
-        cphy_core::Error::check(
-            "the drag",
-            self.drag_per_s,
-            self.drag_per_s >= 0.0,
-            "finite and not negative",
-        )?;
+        cphy_core::Error::check_not_negative("the drag", self.drag_per_s)?;
         Ok(())
     }
 

@@ -3,7 +3,7 @@ mod triangle;
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::triangle::{Channels, Triangle};
+pub(crate) use self::triangle::{BLOCK, Channels, Triangle};
 use crate::dense::Svd;
 use crate::{Error, check, rows};
 
@@ -35,7 +35,7 @@ impl Default for Rank {
 }
 
 /// What the data did and did not excite. A direction is a unit vector over the regressors.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Richness {
     /// The singular values of the regressors, the largest first.
@@ -71,8 +71,14 @@ impl Richness {
     /// The regressors that have a tenth or more of their length in the unexcited or weak
     /// directions, and whose coefficients therefore cannot be trusted.
     pub fn undetermined_regressors(&self) -> Vec<usize> {
-        let share =
-            |at: usize| self.unexcited.iter().chain(&self.weak).map(|v| v[at] * v[at]).sum::<f64>();
+        let share = |at: usize| {
+            self.unexcited
+                .iter()
+                .chain(&self.weak)
+                .flat_map(|v| v.get(at))
+                .map(|v| v * v)
+                .sum::<f64>()
+        };
         (0..self.singular_values.len()).filter(|&at| share(at) >= 0.01).collect()
     }
 }
@@ -131,7 +137,7 @@ impl LeastSquares {
         Ok(())
     }
 
-    /// An equivalent small problem (F, Z). For any coefficients G, column j of F Gᵀ − Z has the
+    /// An equivalent small problem (F, Z), in which F is upper triangular. For any coefficients G, column j of F Gᵀ − Z has the
     /// norm of target j's residuals over all samples.
     pub fn compressed(&self) -> (DMatrix<f64>, DMatrix<f64>) {
         (

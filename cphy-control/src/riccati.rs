@@ -3,14 +3,16 @@
 mod diagnosis;
 mod doubling;
 mod problem;
+mod recovery;
 mod refinement;
 
-use nalgebra::{DefaultAllocator, Dim, Dyn, OMatrix, OVector};
+use nalgebra::{DefaultAllocator, Dim, Dyn, OMatrix, OVector, U1};
 use serde::Serialize;
 
-use self::problem::Problem;
-use crate::dense::Dense;
-use crate::{Cost, Error, LinearSystem, Pole, Sizes, TimeDomain, rows};
+use self::problem::Given;
+use self::refinement::Answer;
+use crate::domain::Domain;
+use crate::{Cost, Error, LinearSystem, Pole, Sizes, TimeDomain, check, rows};
 
 /// The stabilising solution of a Riccati equation, verified before it was returned.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -26,32 +28,65 @@ where
     /// The gain K of the control law u = −K x.
     #[serde(serialize_with = "rows::serialize")]
     pub gain: OMatrix<f64, M, N>,
-    /// The eigenvalues of A − B K, the least stable first. All are stable.
-    pub poles: Vec<Pole>,
+    /// A − B K, which is stable.
+    #[serde(serialize_with = "rows::serialize")]
+    pub closed_loop: OMatrix<f64, N, N>,
     /// The Frobenius norm of the equation's left side over the sum of its terms' norms, in balanced
     /// units.
     pub residual: f64,
     /// The size of the next Newton step over that of X, which estimates the relative error of X.
     /// It is usually under 2e-14 and never above 1e-6.
     pub error_estimate: f64,
+    #[serde(skip)]
+    domain: Domain,
 }
 
 impl<N: Dim, M: Dim> RiccatiSolution<N, M>
 where
     DefaultAllocator: Sizes<N, M>,
 {
-    /// The input K (reference − state), which steers `state` towards `reference` (Eq. 15 and 17).
+    /// The eigenvalues of A − B K, the least stable first.
     ///
     /// # Errors
-    /// [`Error::Shape`] and [`Error::NonFinite`].
+    /// [`Error::NoConvergence`].
+    pub fn poles(&self) -> Result<Vec<Pole>, Error> {
+        self.domain.poles(check::view(&self.closed_loop))
+    }
+
+    /// The input K (reference − state), which steers `state` towards `reference` (Eq. 15 and 17).
+    /// With a fixed number of inputs it does not allocate.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for a wrong length, and [`Error::NonFinite`].
     pub fn input(
         &self,
         reference: &OVector<f64, N>,
         state: &OVector<f64, N>,
     ) -> Result<OVector<f64, M>, Error> {
-        crate::check::finite("the reference", reference, (self.gain.ncols(), 1))?;
-        crate::check::finite("the state", state, (self.gain.ncols(), 1))?;
-        Ok(&self.gain * (reference - state))
+        let mut input = OVector::zeros_generic(self.gain.shape_generic().0, U1);
+        self.write_input(reference.as_slice(), state.as_slice(), input.as_mut_slice())?;
+        Ok(input)
+    }
+
+    /// Writes [`input`](Self::input) to a slice. It never allocates.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] for a wrong length, and [`Error::NonFinite`]. Nothing is written then.
+    pub fn write_input(
+        &self,
+        reference: &[f64],
+        state: &[f64],
+        input: &mut [f64],
+    ) -> Result<(), Error> {
+        let (inputs, states) = self.gain.shape();
+        check::vector("reference states", reference, states)?;
+        check::vector("states", state, states)?;
+        cphy_core::Error::check_length("inputs", inputs, input.len())?;
+        for (input, gains) in input.iter_mut().zip(self.gain.row_iter()) {
+            let errors = reference.iter().zip(state).map(|(reference, state)| reference - state);
+            *input = gains.iter().zip(errors).map(|(gain, error)| gain * error).sum();
+        }
+        Ok(())
     }
 }
 
@@ -71,28 +106,29 @@ where
     /// [`Error::Shape`] if the cost is for another size, [`Error::SingularR`], and
     /// [`Error::NoStabilisingSolution`] with its cause.
     pub fn riccati(&self, cost: &Cost<N, M>) -> Result<RiccatiSolution<N, M>, Error> {
-        for (matrix, found, size) in
-            [("Q", cost.q().shape(), self.states()), ("R", cost.r().shape(), self.inputs())]
-        {
-            if found != (size, size) {
-                return Err(Error::Shape { matrix, expected: (size, size), found });
-            }
-        }
-        let problem = Problem::balanced(
-            Time::DOMAIN,
-            [Dense::from_matrix(self.a()), Dense::from_matrix(self.b())],
-            [Dense::from_matrix(cost.q()), Dense::from_matrix(cost.r())],
-            cost.s().map(Dense::from_matrix),
-        )?;
-        let solution = problem.solve()?;
-        let (states, inputs) = self.b().shape_generic();
-        Ok(RiccatiSolution {
-            x: solution.x.to_matrix((states, states)),
-            gain: solution.gain.to_matrix((inputs, states)),
-            poles: solution.poles,
-            residual: solution.residual,
-            error_estimate: solution.error_estimate,
-        })
+        check::shape("Q", cost.q().shape(), self.a().shape())?;
+        check::shape("R", cost.r().shape(), (self.inputs(), self.inputs()))?;
+        let given = Given {
+            domain: Time::DOMAIN,
+            a: check::view(self.a()),
+            b: check::view(self.b()),
+            q: check::view(cost.q()),
+            r: check::view(cost.r()),
+            s: cost.s().map(check::view),
+        };
+        // Copies give room of the right sizes for less than zeros would.
+        let (mut x, mut closed_loop) = (self.a().clone(), self.a().clone());
+        let mut gain = self.b().transpose();
+        let mut answer = Answer {
+            x: x.as_mut_slice(),
+            gain: gain.as_mut_slice(),
+            closed_loop: closed_loop.as_mut_slice(),
+            residual: 0.0,
+            error_estimate: 0.0,
+        };
+        given.solve(&mut answer)?;
+        let Answer { residual, error_estimate, .. } = answer;
+        Ok(RiccatiSolution { x, gain, closed_loop, residual, error_estimate, domain: Time::DOMAIN })
     }
 
     /// The linear quadratic regulator: the stabilising feedback u = −K x of least total cost.

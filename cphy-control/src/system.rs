@@ -4,7 +4,6 @@ use nalgebra::allocator::Allocator;
 use nalgebra::{DMatrix, DefaultAllocator, Dim, Dyn, OMatrix};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::dense::Dense;
 use crate::{Continuous, Discrete, Error, Pole, TimeDomain, check, rows};
 
 /// The one bound that code generic over `N` states and `M` inputs needs:
@@ -91,7 +90,7 @@ where
 
     /// The same system in dynamic matrices.
     pub fn to_dynamic(&self) -> LinearSystem<Time> {
-        let (a, b) = (check::view(&self.a).into_owned(), check::view(&self.b).into_owned());
+        let (a, b) = (check::dynamic(&self.a), check::dynamic(&self.b));
         LinearSystem::<Time, Dyn, Dyn> { a, b, time: PhantomData }
     }
 
@@ -100,9 +99,7 @@ where
     /// # Errors
     /// [`Error::NoConvergence`].
     pub fn poles(&self) -> Result<Vec<Pole>, Error> {
-        let mut poles = Dense::from_matrix(&self.a).balanced().eigenvalues()?;
-        Time::DOMAIN.sort(&mut poles);
-        Ok(poles)
+        Time::DOMAIN.poles(check::view(&self.a))
     }
 
     /// Whether every pole is inside the stability boundary by more than rounding explains.
@@ -110,8 +107,7 @@ where
     /// # Errors
     /// [`Error::NoConvergence`].
     pub fn is_stable(&self) -> Result<bool, Error> {
-        let a = Dense::from_matrix(&self.a).balanced();
-        Time::DOMAIN.is_clearly_stable(&a, &self.poles()?, a.norm())
+        Time::DOMAIN.is_stable(check::view(&self.a))
     }
 
     /// The system under the feedback u = −K x + v, whose input is v: (A − B K, B).

@@ -104,9 +104,10 @@ impl Telemetry {
         if !self.has_yaw() {
             return self.inputs.clone();
         }
-        let mut inputs = self.inputs.clone().remove_row(2);
-        inputs.row_mut(2).add_scalar_mut(-hover_thrust_n);
-        inputs
+        let logged = self.inputs.as_slice().as_chunks().0.iter();
+        let inputs =
+            logged.flat_map(|&[roll, pitch, _, thrust]| [roll, pitch, thrust - hover_thrust_n]);
+        DMatrix::from_vec(3, self.inputs.ncols(), inputs.collect())
     }
 
     /// Reference minus state, turned by the yaw so that x is ahead, as the hover model has it.
@@ -116,6 +117,9 @@ impl Telemetry {
     pub fn tracking_errors(&self) -> Result<DMatrix<f64>, Error> {
         let missing = Error::MissingColumn { name: Self::REFERENCE_NAMES[0] };
         let mut errors = self.references.as_ref().ok_or(missing)? - &self.states;
+        if !self.has_yaw() {
+            return Ok(errors);
+        }
         for (sample, mut error) in errors.column_iter_mut().enumerate() {
             let to_heading = self.heading(sample).inverse();
             for first in [0, 3] {
@@ -139,7 +143,9 @@ impl Telemetry {
         let (mut agreement, mut tilts, mut changes) = (0.0, 0.0, 0.0);
         for stretch in &self.stretches {
             for first in (stretch.start..stretch.end.saturating_sub(window)).step_by(window) {
-                if self.inputs.view((0, first), (2, window)).amax() > STEEPEST {
+                let steep =
+                    |at| self.inputs[(0, at)].abs().max(self.inputs[(1, at)].abs()) > STEEPEST;
+                if (first..first + window).any(steep) {
                     continue;
                 }
                 let push = |at| {
@@ -160,12 +166,20 @@ impl Telemetry {
         }
     }
 
+    pub(crate) fn stretches(&self) -> &[Range<usize>] {
+        &self.stretches
+    }
+
     fn has_yaw(&self) -> bool {
         self.inputs.nrows() == 4
     }
 
     fn heading(&self, sample: usize) -> Rotation2<f64> {
-        Rotation2::new(if self.has_yaw() { self.inputs[(2, sample)] } else { 0.0 })
+        if self.has_yaw() {
+            Rotation2::new(self.inputs[(2, sample)])
+        } else {
+            Rotation2::identity()
+        }
     }
 }
 

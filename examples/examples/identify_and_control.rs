@@ -50,7 +50,7 @@ fn main() -> Result<()> {
 
     // A regulator designed on the fitted model flies the nonlinear drone to a set point.
     let regulator = unbiased.system.lqr(&cost)?;
-    println!("slowest pole {:.4}, residual {:.1e}", regulator.poles[0], regulator.residual);
+    println!("slowest pole {:.4}, residual {:.1e}", regulator.poles()?[0], regulator.residual);
     let target = DVector::from(vec![0.5, -0.5, 1.0, 0.0, 0.0, 0.0]);
     let mut state = Vector6::zeros();
     for _ in 0..500 {

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 
-use super::{Dense, LANE, kernels};
+use super::{Dense, LANE, Lane, Reflection, load};
 use crate::{Error, Pole};
 
 /// Sweeps allowed for one eigenvalue. Two or three are usual; a defective one takes dozens.
@@ -81,9 +82,11 @@ fn triangularise(h: &mut Dense, mut u: Option<&mut Dense>) -> Result<(), Error> 
     while end > 2 {
         // A cluster that will not split is cut at the rounding level of the whole matrix.
         let floor = f64::EPSILON * norm * if sweeps < 30 { f64::EPSILON } else { 1.0 };
+        let (entries, stride) = (h.lanes().as_flattened(), h.stride());
         let negligible = |&row: &usize| {
-            let neighbours = h[(row - 1, row - 1)].abs() + h[(row, row)].abs();
-            h[(row, row - 1)].abs() <= f64::EPSILON * neighbours + floor
+            let below = row + (row - 1) * stride;
+            let neighbours = entries[below - 1].abs() + entries[below + stride].abs();
+            entries[below].abs() <= f64::EPSILON * neighbours + floor
         };
         let start = (1..end).rev().find(negligible).unwrap_or(0);
         if start > 0 {
@@ -103,30 +106,15 @@ fn triangularise(h: &mut Dense, mut u: Option<&mut Dense>) -> Result<(), Error> 
 }
 
 fn reduce_to_hessenberg(h: &mut Dense, mut u: Option<&mut Dense>) {
-    let (size, stride) = (h.rows, h.stride());
-    let mut v = vec![[0.0; LANE]; h.height];
-    for first in 1..size.saturating_sub(1) {
-        let column = &mut h.lanes.as_flattened_mut()[(first - 1) * stride..][first..size];
-        let tail: f64 = column[1..].iter().map(|entry| entry * entry).sum();
-        let entries = v.as_flattened_mut();
-        entries[first - 1] = 0.0;
-        for (entry, below) in entries[first..].iter_mut().zip(&mut column[..]).skip(1) {
-            *entry = std::mem::take(below);
-        }
-        if tail < f64::MIN_POSITIVE {
-            continue;
-        }
-        let head = -(column[0] * column[0] + tail).sqrt().copysign(column[0]);
-        entries[first] = column[0] - head;
-        column[0] = head;
-        let factor = 1.0 / (head * entries[first]);
-        dispatch!(Level::new(), simd => {
-            kernels::reflect_columns(simd, h, &v, first, factor);
-            kernels::reflect_rows(simd, h, &v, first, factor);
+    let mut reflection = Reflection::new(h.rows);
+    for first in 1..h.rows.saturating_sub(1) {
+        if reflection.gather(h.column_mut(first - 1), first) {
+            reflection.reflect_columns(h, first..h.rows);
+            reflection.reflect_rows(h, 0);
             if let Some(u) = u.as_deref_mut() {
-                kernels::reflect_rows(simd, u, &v, first, factor);
+                reflection.reflect_rows(u, 0);
             }
-        });
+        }
     }
 }
 
@@ -149,75 +137,93 @@ fn first_column(h: &Dense, start: usize, last: usize, exceptional: bool) -> [f64
 }
 
 /// One sweep: chases the bulge from the top of the `active` block out of its bottom.
-fn chase(h: &mut Dense, mut u: Option<&mut Dense>, active: Range<usize>, bulge: [f64; 3]) {
-    let (size, stride) = (h.rows, h.stride());
-    let reach = if u.is_some() { 0..size } else { active.clone() };
-    let h = h.lanes.as_flattened_mut();
-    let mut step = Step { h, u: u.as_mut().map(|u| u.lanes.as_flattened_mut()), stride, reach };
-    step.reflect(active.start, bulge, active.end);
-    for row in active.start + 1..active.end - 2 {
-        step.restore::<3>(row, active.end);
-    }
-    step.restore::<2>(active.end - 2, active.end);
+fn chase(h: &mut Dense, u: Option<&mut Dense>, active: Range<usize>, bulge: [f64; 3]) {
+    let reach = if u.is_some() { 0..h.rows } else { active.clone() };
+    let mut sweep =
+        Sweep { height: h.height(), h: h.lanes_mut(), u: u.map(Dense::lanes_mut), reach };
+    dispatch!(Level::new(), simd => {
+        sweep.reflect(simd, active.start, bulge, active.end);
+        for row in active.start + 1..active.end - 2 {
+            sweep.restore::<_, 3>(simd, row, active.end);
+        }
+        sweep.restore::<_, 2>(simd, active.end - 2, active.end);
+    });
 }
 
-struct Step<'a> {
-    h: &'a mut [f64],
-    u: Option<&'a mut [f64]>,
-    stride: usize,
+struct Sweep<'a> {
+    h: &'a mut [Lane],
+    u: Option<&'a mut [Lane]>,
+    height: usize,
     /// The rows and columns that are kept up to date.
     reach: Range<usize>,
 }
 
-impl Step<'_> {
+impl Sweep<'_> {
     /// Clears the bulge below the subdiagonal entry in `row`.
     #[inline(always)]
-    fn restore<const N: usize>(&mut self, row: usize, end: usize) {
-        let at = row + (row - 1) * self.stride;
-        let bulge = std::array::from_fn(|offset| std::mem::take(&mut self.h[at + offset]));
-        self.h[at] = self.reflect::<N>(row, bulge, end);
+    fn restore<V: Simd, const N: usize>(&mut self, simd: V, row: usize, end: usize) {
+        let at = row + (row - 1) * self.height * LANE;
+        let mut bulge = [0.0; N];
+        bulge.swap_with_slice(&mut self.h.as_flattened_mut()[at..][..N]);
+        self.h.as_flattened_mut()[at] = self.reflect(simd, row, bulge, end);
     }
 
     /// Applies, on both sides, the reflection of rows `first..first + N` that maps `v` onto the
     /// first of them. Returns the image of `v`.
     #[inline(always)]
-    fn reflect<const N: usize>(&mut self, first: usize, mut v: [f64; N], end: usize) -> f64 {
+    fn reflect<V: Simd, const N: usize>(
+        &mut self,
+        simd: V,
+        first: usize,
+        mut v: [f64; N],
+        end: usize,
+    ) -> f64 {
         let squared = v.iter().map(|entry| entry * entry).sum::<f64>();
         if squared < f64::MIN_POSITIVE {
             return v[0];
         }
         let head = -squared.sqrt().copysign(v[0]);
         v[0] -= head;
-        let factor = 1.0 / (head * v[0]);
-        let scaled = v.map(|entry| entry * factor);
-        let reflected = |x: [f64; N]| -> [f64; N] {
-            let dot = (1..N).fold(x[0] * v[0], |sum, index| sum + x[index] * v[index]);
-            std::array::from_fn(|index| x[index] + dot * scaled[index])
-        };
+        // The reflection is I + `scaled` `unit`ᵀ, and the first entry of `unit` is one.
+        let (scaled, unit) = (v.map(|entry| entry / head), v.map(|entry| entry / v[0]));
 
-        let stride = self.stride;
+        let height = self.height;
+        let lanes = self.reach.start / LANE..end.min(first + 4).div_ceil(LANE);
+        reflect_rows(simd, &mut self.h[first * height..], height, lanes, unit, scaled);
+        let (entries, stride) = (self.h.as_flattened_mut(), height * LANE);
         for column in first..self.reach.end {
-            let entries = &mut self.h[first + column * stride..][..N];
-            let new = reflected(std::array::from_fn(|index| entries[index]));
-            entries.copy_from_slice(&new);
+            let entries = &mut entries[first + column * stride..][..N];
+            let dot = (1..N).fold(entries[0], |sum, index| sum + entries[index] * unit[index]);
+            (0..N).for_each(|index| entries[index] += dot * scaled[index]);
         }
-        let reflect_rows = |matrix: &mut [f64], rows: Range<usize>| {
-            let mut rest = &mut matrix[first * stride..];
-            let columns: [&mut [f64]; N] = std::array::from_fn(|_| {
-                let (column, others) = std::mem::take(&mut rest).split_at_mut(stride);
-                rest = others;
-                &mut column[rows.clone()]
-            });
-            #[expect(clippy::needless_range_loop, reason = "it indexes every column")]
-            for row in 0..rows.len() {
-                let new = reflected(std::array::from_fn(|index| columns[index][row]));
-                (0..N).for_each(|index| columns[index][row] = new[index]);
-            }
-        };
-        reflect_rows(self.h, self.reach.start..end.min(first + 4));
         if let Some(u) = self.u.as_deref_mut() {
-            reflect_rows(u, self.reach.clone());
+            reflect_rows(simd, &mut u[first * height..], height, 0..height, unit, scaled);
         }
         head
+    }
+}
+
+/// Reflects some `lanes` of the first `N` `columns` from the right.
+#[inline(always)]
+fn reflect_rows<V: Simd, const N: usize>(
+    simd: V,
+    columns: &mut [Lane],
+    height: usize,
+    lanes: Range<usize>,
+    unit: [f64; N],
+    scaled: [f64; N],
+) {
+    for lane in lanes {
+        let mut entries = [f64x8::splat(simd, 0.0); N];
+        for (index, entries) in entries.iter_mut().enumerate() {
+            *entries = load(simd, &columns[index * height + lane]);
+        }
+        let mut dot = entries[0];
+        for index in 1..N {
+            dot = entries[index].mul_add(unit[index], dot);
+        }
+        for index in 0..N {
+            columns[index * height + lane] = dot.mul_add(scaled[index], entries[index]).to_array();
+        }
     }
 }

@@ -6,10 +6,10 @@ use crate::dense::{LANE, Lane};
 
 /// Lanes of samples that are folded in at once: few enough to stay in registers.
 const DEPTH: usize = 8;
-const BLOCK: usize = DEPTH * LANE;
+pub(crate) const BLOCK: usize = DEPTH * LANE;
 
 /// One variable over a block of samples.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy)]
 #[repr(align(64))]
 struct Strip([Lane; DEPTH]);
 
@@ -25,10 +25,6 @@ impl<'a> Channels<'a> {
     pub fn from_column(matrix: &'a DMatrix<f64>, first: usize) -> Self {
         Self { values: &matrix.as_slice()[first * matrix.nrows()..], count: matrix.nrows() }
     }
-
-    pub fn one_sample(values: &'a [f64]) -> Self {
-        Self { values, count: values.len() }
-    }
 }
 
 /// The factor R of the QR decomposition of all samples so far, with a row of data for each.
@@ -38,14 +34,17 @@ impl<'a> Channels<'a> {
 #[derive(Debug, Clone)]
 pub(crate) struct Triangle {
     /// Rᵀ, so that a row of R is contiguous.
-    transposed: DMatrix<f64>,
+    pub transposed: DMatrix<f64>,
     /// The number of samples, each counted by its weight.
     pub samples: f64,
+    /// Work space.
+    block: Vec<Strip>,
 }
 
 impl Triangle {
     pub fn new(variables: usize) -> Self {
-        Self { transposed: DMatrix::zeros(variables, variables), samples: 0.0 }
+        let block = vec![Strip([[0.0; LANE]; DEPTH]); variables];
+        Self { transposed: DMatrix::zeros(variables, variables), samples: 0.0, block }
     }
 
     /// The columns of R for `count` variables from `first` on.
@@ -61,18 +60,17 @@ impl Triangle {
 
     /// Adds the first `samples` samples of `parts`, whose variables follow one another.
     pub fn add(&mut self, parts: &[Channels], samples: usize) {
-        let mut block = vec![Strip([[0.0; LANE]; DEPTH]); self.transposed.nrows()];
         for first in (0..samples).step_by(BLOCK) {
             let length = BLOCK.min(samples - first);
             let variables = parts.iter().flat_map(|part| (0..part.count).map(move |at| (part, at)));
-            for (strip, (part, at)) in block.iter_mut().zip(variables) {
+            for (strip, (part, at)) in self.block.iter_mut().zip(variables) {
                 let (filled, padding) = strip.0.as_flattened_mut().split_at_mut(length);
                 let values = part.values[first * part.count..].chunks_exact(part.count);
                 filled.iter_mut().zip(values).for_each(|(entry, sample)| *entry = sample[at]);
                 padding.fill(0.0);
             }
             let rows = self.transposed.as_mut_slice();
-            dispatch!(Level::new(), simd => fold_in(simd, rows, &mut block));
+            dispatch!(Level::new(), simd => fold_in(simd, rows, &mut self.block));
         }
         self.samples += samples as f64;
     }

@@ -8,14 +8,17 @@ use crate::{Error, Obstacle};
 
 impl Problem {
     pub fn diagnose(&self) -> Error {
-        let cause = match unstabilisable_mode(self.domain, self.a.clone(), self.b.clone()) {
+        let cause = match unstabilisable_mode(self.domain, &self.a, &self.b) {
             Err(error) => return error,
             Ok(Some(mode)) => Obstacle::Unstabilisable { mode },
             Ok(None) => {
-                let from_guess = || Some(self.remainder(&self.evaluate(self.guess())?));
+                let from_guess = || Some(self.remainder(&self.evaluate(&self.guess())?));
                 match self.standard_form().or_else(from_guess) {
                     None => return Error::SingularR,
-                    Some(form) => pencil_obstacle(form.into_discrete(self.domain)),
+                    Some(mut form) => {
+                        form.make_discrete(self.domain);
+                        pencil_obstacle(form)
+                    }
                 }
             }
         };
@@ -42,7 +45,7 @@ fn pencil_obstacle(StandardForm { a, g, q }: StandardForm) -> Obstacle {
         })
     };
     // This fails if M + L is singular, which is an eigenvalue at −1.
-    let values = (&m_plus(1.0).inverted() * &m_plus(-1.0)).balanced().eigenvalues();
+    let values = (&m_plus(1.0).inverse() * &m_plus(-1.0)).balanced().eigenvalues();
     let clear = values.is_ok_and(|values| {
         values.iter().all(|value| value.re.abs() > ON_THE_AXIS * (1.0 + value.norm_sqr()))
     });

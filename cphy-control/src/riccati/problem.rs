@@ -1,50 +1,57 @@
 use super::doubling::StandardForm;
 use crate::Error;
-use crate::dense::{Dense, Precise, Scaling};
+use crate::dense::{Dense, Heap, Precise, Scaling, Storage, View};
 use crate::domain::Domain;
 
-/// A Riccati equation in balanced units.
-#[derive(Clone)]
-pub(super) struct Problem {
+/// A Riccati equation in the caller's units.
+pub(super) struct Given<'a> {
     pub domain: Domain,
-    pub scaling: Scaling,
-    pub a: Dense,
-    pub b: Dense,
-    pub b_t: Dense,
-    pub q: Dense,
-    pub r: Dense,
-    /// Sᵀ.
-    pub s_t: Option<Dense>,
-    /// `None` only in discrete time.
-    pub r_inverse: Option<Dense>,
-    /// B R⁻¹ Bᵀ or, if R is singular, a stand-in of a fitting size.
-    pub g: Dense,
+    pub a: View<'a>,
+    pub b: View<'a>,
+    pub q: View<'a>,
+    pub r: View<'a>,
+    pub s: Option<View<'a>>,
 }
 
-/// The equation at a trial solution.
-pub(super) struct Iterate {
-    pub x: Dense,
-    pub gain: Dense,
+/// A Riccati equation in balanced units.
+pub(super) struct Problem<S = Heap> {
+    pub domain: Domain,
+    pub scaling: Scaling<S>,
+    pub a: Dense<S>,
+    pub b: Dense<S>,
+    pub b_t: Dense<S>,
+    pub q: Dense<S>,
+    pub r: Dense<S>,
+    /// Sᵀ.
+    pub s_t: Option<Dense<S>>,
+    /// `None` only in discrete time.
+    pub r_inverse: Option<Dense<S>>,
+    /// B R⁻¹ Bᵀ or, if R is singular, a stand-in of a fitting size.
+    pub g: Dense<S>,
+}
+
+/// The equation at a trial solution X.
+pub(super) struct Evaluation<S = Heap> {
+    pub gain: Dense<S>,
     /// A − B K.
-    pub closed_loop: Dense,
+    pub closed_loop: Dense<S>,
     /// The inverse of R, or in discrete time of R + BᵀXB.
-    pub weight_inverse: Dense,
+    pub weight_inverse: Dense<S>,
     /// The equation's left side, right to nearly every digit.
-    pub residual: Dense,
+    pub residual: Dense<S>,
     /// The sum of the norms of the left side's terms, with the one in K counted by difference.
     pub term_norms: f64,
 }
 
-impl Problem {
-    pub fn balanced(
-        domain: Domain,
-        [a, b]: [Dense; 2],
-        [q, r]: [Dense; 2],
-        s: Option<Dense>,
-    ) -> Result<Self, Error> {
-        let (q, r, b_t) = (q.symmetrised(), r.symmetrised(), b.transpose());
-        let r_inverse = r.checked_inverse();
-        let g = match (&r_inverse, domain) {
+impl<S: Storage> Problem<S> {
+    #[inline(always)]
+    pub fn balanced(&Given { domain, a, b, q, r, s }: &Given) -> Result<Self, Error> {
+        let (mut a, mut b) = (Dense::from_view(a), Dense::from_view(b));
+        let (mut q, mut r) = (Dense::<S>::from_view(q), Dense::from_view(r));
+        q.symmetrise();
+        r.symmetrise();
+        let (mut b_t, r_inverse) = (b.transpose(), r.checked_inverse());
+        let mut g = match (&r_inverse, domain) {
             (Some(inverse), _) => &(&b * inverse) * &b_t,
             (None, Domain::Continuous) => return Err(Error::SingularR),
             (None, Domain::Discrete) => {
@@ -55,103 +62,90 @@ impl Problem {
             }
         };
         let scaling = Scaling::balancing(&a, Some((&g, &q)));
-        Ok(Self {
-            domain,
-            a: scaling.apply(-1, a, 1),
-            b: scaling.apply(-1, b, 0),
-            b_t: scaling.apply(0, b_t, -1),
-            q: scaling.apply(1, q, 1),
-            s_t: s.map(|s| scaling.apply(1, s, 0).transpose()),
-            g: scaling.apply(-1, g, -1),
-            r,
-            r_inverse,
-            scaling,
-        })
+        scaling.apply(-1, &mut a, 1);
+        scaling.apply(-1, &mut b, 0);
+        scaling.apply(0, &mut b_t, -1);
+        scaling.apply(1, &mut q, 1);
+        scaling.apply(-1, &mut g, -1);
+        let s_t = s.map(|s| scaling.applied(1, &Dense::from_view(s), 0).transpose());
+        Ok(Self { domain, scaling, a, b, b_t, q, r, s_t, r_inverse, g })
     }
 
     /// The equation for X itself, if R is invertible.
-    pub fn standard_form(&self) -> Option<StandardForm> {
+    #[inline(always)]
+    pub fn standard_form(&self) -> Option<StandardForm<S>> {
         self.r_inverse.as_ref()?;
         Some(match self.s_t {
             None => StandardForm { a: self.a.clone(), g: self.g.clone(), q: self.q.clone() },
-            Some(_) => self.remainder(&self.evaluate(Dense::zeros(self.a.rows(), self.a.rows()))?),
+            Some(_) => self.remainder(&self.evaluate(&Dense::zeros(self.a.rows(), self.a.rows()))?),
         })
     }
 
-    /// The equation for what `iterate` lacks of the solution.
-    pub fn remainder(&self, iterate: &Iterate) -> StandardForm {
+    /// The equation for what a trial solution lacks.
+    pub fn remainder(&self, at: &Evaluation<S>) -> StandardForm<S> {
         StandardForm {
-            a: iterate.closed_loop.clone(),
-            g: &(&self.b * &iterate.weight_inverse) * &self.b_t,
-            q: iterate.residual.clone(),
+            a: at.closed_loop.clone(),
+            g: &(&self.b * &at.weight_inverse) * &self.b_t,
+            q: at.residual.clone(),
         }
     }
 
     /// The equation at the symmetric `x`, or `None` if that has no gain.
-    pub fn evaluate(&self, x: Dense) -> Option<Iterate> {
+    pub fn evaluate(&self, x: &Dense<S>) -> Option<Evaluation<S>> {
         let (states, inputs) = (self.b.rows(), self.b.columns());
-        let x_a = Precise::product(&x, &self.a);
         // The gain solves `weight` K = `coupling`, and the residual is `sum` − `coupling`ᵀ K.
-        let mut weight = Precise::new(self.r.clone());
-        let mut coupling =
-            Precise::new(self.s_t.clone().unwrap_or_else(|| Dense::zeros(inputs, states)));
-        let (mut sum, linear_norms, weight_inverse) = match self.domain {
+        let (mut weight, mut sum) = (Precise::new(&self.r), Precise::new(&self.q));
+        let mut coupling = Precise::zeros(inputs, states);
+        if let Some(s_t) = &self.s_t {
+            coupling.add_exact(1.0, s_t);
+        }
+        let mut x_a = Precise::zeros(states, states);
+        let (linear_norms, weight_inverse) = match self.domain {
             Domain::Continuous => {
-                coupling.add_product(1.0, &self.b_t, &x);
-                (x_a.plus_transpose(), 2.0 * x_a.rounded().norm(), self.r_inverse.clone()?)
+                coupling.add_product(1.0, &self.b_t, x);
+                x_a.add_product(1.0, x, &self.a);
+                sum.add(&x_a);
+                sum.add(&x_a.transpose());
+                (2.0 * x_a.rounded().norm(), self.r_inverse.clone()?)
             }
             Domain::Discrete => {
+                let mut x_b = Precise::zeros(states, inputs);
+                x_b.add_product(1.0, x, &self.b);
+                x_a.add_product(1.0, x, &self.a);
+                weight.add_right_product(&self.b_t, &x_b);
+                let weight_inverse = weight.rounded().checked_inverse()?;
                 coupling.add_right_product(&self.b_t, &x_a);
-                weight.add_left_product(1.0, &Precise::product(&self.b_t, &x), &self.b);
-                let mut sum = Precise::zeros(states, states);
                 sum.add_right_product(&self.a.transpose(), &x_a);
                 let norms = sum.rounded().norm() + x.norm();
-                sum.add_exact(-1.0, &x);
-                (sum, norms, weight.rounded().checked_inverse()?)
+                sum.add_exact(-1.0, x);
+                (norms, weight_inverse)
             }
         };
-        sum.add_exact(1.0, &self.q);
         let term_norms = linear_norms + self.q.norm() + sum.rounded().norm();
 
         let mut gain = &weight_inverse * coupling.rounded();
-        let mut refinements = 0;
-        let (shortfall, correction) = loop {
-            let mut shortfall = coupling.clone();
+        let (mut shortfall, mut correction) = (coupling.clone(), gain.clone());
+        for refinements in 0.. {
             shortfall.add_left_product(-1.0, &weight, &gain);
-            let correction = &weight_inverse * shortfall.rounded();
+            correction.set_product(&weight_inverse, shortfall.rounded());
             if correction.norm_squared() <= 1e-26 * gain.norm_squared() || refinements == 8 {
-                break (shortfall, correction);
+                break;
             }
             gain += &correction;
-            refinements += 1;
-        };
+            shortfall.clone_from(&coupling);
+        }
         sum.add_left_product(-1.0, &coupling.transpose(), &gain);
         gain += &correction;
         // The last term cancels the rounding error of the gain to second order.
         let mut residual = sum.into_rounded();
         residual.add_product(-1.0, &gain.transpose(), shortfall.rounded());
+        residual.symmetrise();
 
         let mut closed_loop = self.a.clone();
         closed_loop.add_product(-1.0, &self.b, &gain);
-        let residual = residual.symmetrised();
-        term_norms.is_finite().then_some(Iterate {
-            x,
-            gain,
-            closed_loop,
-            weight_inverse,
-            residual,
-            term_norms,
-        })
-    }
-
-    /// A multiple of the identity of about the solution's size.
-    pub fn guess(&self) -> Dense {
-        let (a, g, q) = (self.a.norm(), self.g.norm(), self.q.norm());
-        let size = match self.domain {
-            Domain::Continuous => (a + (a * a + g * q).sqrt()) / g,
-            Domain::Discrete => q + 1.0 / g,
-        };
-        let size = [size, q].into_iter().find(|size| size.is_normal()).unwrap_or(1.0);
-        Dense::diagonal(self.a.rows(), size)
+        if !term_norms.is_finite() {
+            return None;
+        }
+        Some(Evaluation { gain, closed_loop, weight_inverse, residual, term_norms })
     }
 }

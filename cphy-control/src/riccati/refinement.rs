@@ -1,124 +1,80 @@
-//! From a first approximation to a verified solution.
+//! The usual way to a verified solution, which needs no eigenvalues.
 
-use super::doubling::rough_lyapunov;
-use super::problem::{Iterate, Problem};
-use crate::dense::{Dense, Scaling};
-use crate::domain::{Domain, NEAR_BOUNDARY};
-use crate::lyapunov::Lyapunov;
-use crate::{Error, Pole};
+use super::problem::{Evaluation, Given, Problem};
+use crate::dense::{Dense, Storage, View, in_fitting_storage};
+use crate::domain::Domain;
+use crate::{Error, smith};
 
 /// A Newton step this small, relative to X, ends the refinement.
-const CONVERGED: f64 = 64.0 * f64::EPSILON;
-/// The largest relative error of a solution that refinement cannot improve.
-const ROUGHEST_ACCEPTED: f64 = 1e-6;
-/// Steps by Smith's iteration, before the slower and sturdier Schur method takes over.
+pub(super) const CONVERGED: f64 = 64.0 * f64::EPSILON;
+/// Newton steps by Smith's iteration, before the slower and sturdier Schur method takes over.
 const ROUGH_STEPS: usize = 3;
-/// From a poor start Newton's method only halves the error at first.
-const MOST_STEPS: usize = 100;
-const MOST_STEPS_WITHOUT_PROGRESS: usize = 4;
 
-/// A verified solution in the caller's units.
-pub(super) struct Solution {
-    pub x: Dense,
-    pub gain: Dense,
-    pub poles: Vec<Pole>,
+/// Where a verified solution is written, column by column and in the caller's units.
+pub(super) struct Answer<'a> {
+    pub x: &'a mut [f64],
+    pub gain: &'a mut [f64],
+    pub closed_loop: &'a mut [f64],
     pub residual: f64,
     pub error_estimate: f64,
 }
 
-struct Candidate {
-    iterate: Iterate,
-    /// The Newton step from it, and that step's norm.
-    step: Dense,
-    step_norm: f64,
-    error: f64,
+/// How far the usual way got.
+enum Progress {
+    Solved,
+    /// The answer's X is a start for Newton's method.
+    Started,
+    Stuck,
 }
 
-impl Problem {
-    /// Refines each start in turn, the cheapest first, until one leads to a verified solution.
-    pub fn solve(&self) -> Result<Solution, Error> {
-        [Self::start_from_zero, Self::start_from_guess, Self::start_from_any_regulator]
-            .into_iter()
-            .find_map(|start| self.verify(self.refine(start(self)?)?))
-            .ok_or_else(|| self.diagnose())
+impl Given<'_> {
+    pub fn solve(&self, answer: &mut Answer) -> Result<(), Error> {
+        let start =
+            match in_fitting_storage!(self.b.rows.max(self.b.columns), attempt(self, answer))? {
+                Progress::Solved => return Ok(()),
+                Progress::Started => Some(Dense::from_view(View { entries: answer.x, ..self.a })),
+                Progress::Stuck => None,
+            };
+        let problem = Problem::balanced(self)?;
+        problem.recover(start.map(|x| problem.scaling.applied(1, &x, 1)), answer)
     }
+}
 
-    /// Needs an invertible R and a cost that sees every unstable mode.
-    fn start_from_zero(&self) -> Option<Dense> {
-        self.standard_form()?.solve(self.domain)
-    }
-
-    /// Solves for the difference from a positive definite guess, which lifts both conditions.
-    fn start_from_guess(&self) -> Option<Dense> {
-        let guess = self.evaluate(self.guess())?;
-        let mut x = self.remainder(&guess).solve(self.domain)?;
-        x += &guess.x;
-        Some(x)
-    }
-
-    /// Kleinman's start: the true cost of a gain that is optimal for some easier cost.
-    fn start_from_any_regulator(&self) -> Option<Dense> {
-        let (states, inputs) = (self.b.rows(), self.b.columns());
-        let gain = [1.0, 1e-8].into_iter().find_map(|state_weight| {
-            let easy = [Dense::diagonal(states, state_weight), Dense::diagonal(inputs, 1.0)];
-            let easy =
-                Self::balanced(self.domain, [self.a.clone(), self.b.clone()], easy, None).ok()?;
-            let refined = easy.refine(easy.start_from_zero()?)?;
-            Some(easy.scaling.apply(0, refined.iterate.gain, -1))
-        })?;
-        let gain_t = gain.transpose();
-        let (mut closed_loop, mut cost) = (self.a.clone(), self.q.clone());
-        closed_loop.add_product(-1.0, &self.b, &gain);
-        cost.add_product(1.0, &gain_t, &(&self.r * &gain));
-        if let Some(s_t) = &self.s_t {
-            cost.add_product(-2.0, &gain_t, s_t);
-        }
-        self.total_cost(&closed_loop, &cost.symmetrised())
-    }
-
-    /// The total of a running cost under a closed loop, or `None` unless that is stable.
-    fn total_cost(&self, closed_loop: &Dense, cost: &Dense) -> Option<Dense> {
-        Lyapunov::new(self.domain, closed_loop.transpose())
-            .ok()
-            .filter(Lyapunov::is_stable)?
-            .solve(cost)
-    }
-
-    /// Newton's method. Gives the iterate with the smallest step, or `None` if `x` does not
-    /// stabilise.
-    fn refine(&self, mut x: Dense) -> Option<Candidate> {
-        let mut best: Option<Candidate> = None;
-        let mut best_at = 0;
-        for count in 0..MOST_STEPS {
-            let Some(iterate) = self.evaluate(x) else { break };
-            let Iterate { closed_loop, residual, .. } = &iterate;
-            let rough =
-                (count < ROUGH_STEPS).then(|| rough_lyapunov(self.domain, closed_loop, residual));
-            let step = rough.flatten().or_else(|| self.total_cost(closed_loop, residual));
-            let Some(step) = step else { break };
-
-            let step_norm = step.norm();
-            let error = self.relative_size(&step, step_norm, &iterate.x);
-            let candidate = Candidate { iterate, step, step_norm, error };
-            if error <= CONVERGED {
-                return Some(candidate);
-            }
-            x = candidate.iterate.x.clone();
-            x += &candidate.step;
-            // The first step may overshoot, and all later ones descend from there.
-            if count <= 1 && error > ROUGHEST_ACCEPTED
-                || best.as_ref().is_none_or(|best| step_norm < best.step_norm)
-            {
-                (best, best_at) = (Some(candidate), count);
-            } else if count >= best_at.max(ROUGH_STEPS) + MOST_STEPS_WITHOUT_PROGRESS {
+fn attempt<S: Storage>(given: &Given, answer: &mut Answer) -> Result<Progress, Error> {
+    let problem = Problem::<S>::balanced(given)?;
+    let Some(x) = &mut problem.start_from_zero() else { return Ok(Progress::Stuck) };
+    for _ in 0..ROUGH_STEPS {
+        let Some(at) = &mut problem.evaluate(x) else { break };
+        let mut step = at.residual.clone();
+        let Some(decay) = smith::solve(given.domain, &at.closed_loop, &mut step, smith::ROUGH)
+        else {
+            break;
+        };
+        let error = problem.relative_size(&step, x);
+        if error <= CONVERGED {
+            if !problem.is_clear_of_the_boundary(at, &step, decay) {
                 break;
             }
+            return Ok(problem
+                .write(x, at, error, answer)
+                .map_or(Progress::Stuck, |()| Progress::Solved));
         }
-        best
+        *x += &step;
+    }
+    problem.scaling.apply(-1, x, -1);
+    x.write_to(answer.x);
+    Ok(Progress::Started)
+}
+
+impl<S: Storage> Problem<S> {
+    /// Needs an invertible R and a cost that sees every unstable mode.
+    pub fn start_from_zero(&self) -> Option<Dense<S>> {
+        self.standard_form().as_mut()?.solve(self.domain)
     }
 
     /// The size of `step` beside `x`: the larger of that in balanced units and in the caller's.
-    fn relative_size(&self, step: &Dense, step_norm: f64, x: &Dense) -> f64 {
+    pub fn relative_size(&self, step: &Dense<S>, x: &Dense<S>) -> f64 {
+        let step_norm = step.norm();
         if step_norm == 0.0 {
             return 0.0;
         }
@@ -126,48 +82,41 @@ impl Problem {
         if self.scaling.is_identity() {
             return balanced;
         }
-        let norm = |matrix: &Dense| self.scaling.apply(-1, matrix.clone(), -1).norm();
+        let norm = |matrix: &Dense<S>| self.scaling.applied(-1, matrix, -1).norm();
         balanced.max(norm(step) / norm(x))
     }
 
-    fn verify(&self, Candidate { iterate, step, error, .. }: Candidate) -> Option<Solution> {
-        if error.is_nan() || error > ROUGHEST_ACCEPTED {
-            return None;
+    /// Whether the margin dwarfs both the closed loop's rounding and what `step` would do to it.
+    fn is_clear_of_the_boundary(
+        &self,
+        at: &Evaluation<S>,
+        step: &Dense<S>,
+        decay: smith::Decay,
+    ) -> bool {
+        let size = at.closed_loop.norm();
+        let mut change = self.b.norm_squared() * at.weight_inverse.norm() * step.norm();
+        if self.domain == Domain::Discrete {
+            change *= size;
         }
-        let units = Scaling::balancing(&iterate.closed_loop, None);
-        let closed_loop = units.apply(-1, iterate.closed_loop.clone(), 1);
-        let mut poles = closed_loop.clone().eigenvalues().ok()?;
-        self.domain.sort(&mut poles);
-        // A − B K is rounded at the size of its terms.
-        let scale = closed_loop.norm() + units.apply(-1, self.a.clone(), 1).norm();
-        if !self.domain.is_clearly_stable(&closed_loop, &poles, scale).ok()? {
-            return None;
-        }
-        // Towards a solution on the boundary the steps stay in proportion to the margin, and each
-        // shrinks it, however small they become.
-        let margin = self.domain.margin(poles[0]);
-        if error > CONVERGED.max(1e-3 * margin / scale) {
-            return None;
-        }
-        if (margin < NEAR_BOUNDARY * scale || error > 1e-9)
-            && (self.margin_after(&iterate, &step)? - margin).abs() > 0.1 * margin
-        {
-            return None;
-        }
-        let residual = iterate.residual.norm() / iterate.term_norms.max(f64::MIN_POSITIVE);
-        let (x, gain) =
-            (self.scaling.apply(-1, iterate.x, -1), self.scaling.apply(0, iterate.gain, -1));
-        x.is_finite().then_some(Solution { x, gain, poles, residual, error_estimate: error })
+        decay.is_clear_of(size + self.a.norm()) && change < 1e-3 * decay.margin
     }
 
-    /// The stability margin after a Newton step, even one too small to change X.
-    fn margin_after(&self, iterate: &Iterate, step: &Dense) -> Option<f64> {
-        let form = self.remainder(iterate);
-        let mut change = (&form.g * step).scaled(-1.0);
-        if self.domain == Domain::Discrete {
-            change = &change * &form.a;
-        }
-        change += &form.a;
-        Some(self.domain.least_margin(&change.balanced().eigenvalues().ok()?))
+    /// Writes a verified solution, unless it overflows. Its matrices change to the caller's units.
+    pub fn write(
+        &self,
+        x: &mut Dense<S>,
+        at: &mut Evaluation<S>,
+        error: f64,
+        answer: &mut Answer,
+    ) -> Option<()> {
+        self.scaling.apply(-1, x, -1);
+        self.scaling.apply(0, &mut at.gain, -1);
+        self.scaling.apply(1, &mut at.closed_loop, -1);
+        x.write_to(answer.x);
+        at.gain.write_to(answer.gain);
+        at.closed_loop.write_to(answer.closed_loop);
+        answer.residual = at.residual.norm() / at.term_norms.max(f64::MIN_POSITIVE);
+        answer.error_estimate = error;
+        x.is_finite().then_some(())
     }
 }

@@ -23,6 +23,60 @@ proptest! {
         }
     }
 
+    /// Stable and unstable systems take different methods, and so do small and large ones.
+    #[test]
+    fn lyapunov_recovers_a_planted_solution_at_any_size(seed: u64, size in 1..45usize, stable: bool) {
+        let mut draw = Draw::new(seed);
+        let (inside, x) = (draw.stable_system(size, 0).a().clone(), draw.definite(size));
+        let identity = Matrix::identity(size, size);
+        let a = &inside + &identity * if stable { -1.0 } else { 1.0 };
+        prop_assert!(error(&continuous_lyapunov(&a, &-(&a * &x + &x * a.transpose())).unwrap(), &x) < 1e-12);
+        prop_assert_eq!(ContinuousSystem::new(a, Matrix::zeros(size, 0)).unwrap().is_stable().unwrap(), stable);
+        let a = inside + identity * if stable { 0.0 } else { 2.0 };
+        prop_assert!(error(&discrete_lyapunov(&a, &(&x - &a * &x * a.transpose())).unwrap(), &x) < 1e-12);
+        prop_assert_eq!(DiscreteSystem::new(a, Matrix::zeros(size, 0)).unwrap().is_stable().unwrap(), stable);
+    }
+
+    /// A long step is taken in higher precision than a short one.
+    #[test]
+    fn sixteen_short_steps_make_a_long_one(seed: u64, size in 1..36usize, inputs in 0..12usize) {
+        let mut draw = Draw::new(seed);
+        let (a, density) = (draw.dynamics(size) - Matrix::identity(size, size), draw.definite(size));
+        let system = ContinuousSystem::new(a, draw.normal(size, inputs)).unwrap();
+        let (short, long) = (system.discretise(0.5).unwrap(), system.discretise(8.0).unwrap());
+        let short_noise = system.process_noise(&density, 0.5).unwrap();
+        let (mut a, mut b, mut noise) = (short.a().clone(), short.b().clone(), short_noise.clone());
+        for _ in 1..16 {
+            (a, b) = (short.a() * a, short.a() * b + short.b());
+            noise = short.a() * noise * short.a().transpose() + &short_noise;
+        }
+        prop_assert!(error(&a, long.a()) < 1e-13 && error(&b, long.b()) < 1e-13);
+        prop_assert!(error(&noise, &system.process_noise(&density, 8.0).unwrap()) < 1e-13);
+    }
+
+    #[test]
+    fn tracking_meets_its_equations(seed: u64, size in 1..20usize, inputs in 0..11usize) {
+        let mut draw = Draw::new(seed);
+        let (system, gain) = (draw.stable_system(size, inputs), draw.normal(inputs, size) * 0.05);
+        let (start, references) = (draw.normal(size, 1).column(0).into_owned(), draw.normal(size, 7));
+        let Rollout { states, inputs, .. } = system.track(&gain, &start, &references).unwrap();
+        prop_assert_eq!(states.column(0), start.column(0));
+        prop_assert!(error(&inputs, &(gain * (references - &states))) < 1e-13);
+        let next = system.a() * &states + system.b() * inputs;
+        prop_assert!(error(&next.remove_column(6), &states.remove_column(0)) < 1e-13);
+    }
+
+    #[test]
+    fn modes_hidden_from_several_inputs_are_counted(seed: u64, size in 1..25usize, hidden in 0..4usize) {
+        let mut draw = Draw::new(seed);
+        let mut a = block_diagonal(&draw.dynamics(size), &draw.dynamics(hidden));
+        a.view_mut((0, size), (size, hidden)).copy_from(&draw.normal(size, hidden));
+        let b = (draw.normal(size, 3) * draw.normal(3, 5)).resize_vertically(size + hidden, 0.0);
+        let t = draw.orthogonal(size + hidden);
+        let system = ContinuousSystem::new(&t * a * t.transpose(), t * b).unwrap();
+        prop_assert_eq!(system.uncontrollable_modes().unwrap().len(), hidden);
+    }
+
     #[test]
     fn a_singular_lyapunov_equation_is_refused_even_if_solvable(seed: u64, coupling in 0..2u8) {
         let (t, inverse) = Draw::new(seed).unimodular(4);

@@ -5,4 +5,5 @@ mod drone;
 mod linear;
 mod reference;
 mod riccati;
+mod saved;
 mod support;

@@ -51,7 +51,8 @@ impl Problem {
     }
 
     /// Checks the equation, the gain and stability with nalgebra alone.
-    fn assert_solved_by(&self, RiccatiSolution { x, gain, poles, .. }: &RiccatiSolution) {
+    fn assert_solved_by(&self, solution: &RiccatiSolution) {
+        let (RiccatiSolution { x, gain, .. }, poles) = (solution, solution.poles().unwrap());
         let Self { a, b, q, r, s, .. } = self;
         let (linear, coupling, weight) = if self.discrete {
             (a.tr_mul(x) * a - x, a.tr_mul(x) * b + s, r + b.tr_mul(x) * b)
