@@ -1,4 +1,4 @@
-use cphy_control::{LeastSquares, Rank, Regression, SimulatedFlight};
+use cphy_control::{LeastSquares, ManoeuvreFlight, Rank, Regression};
 use nalgebra::DMatrix;
 
 use crate::Error;
@@ -47,7 +47,7 @@ impl Demonstration {
     ///
     /// # Errors
     /// Those of [`new`](Self::new).
-    pub fn from_simulation(flight: &SimulatedFlight) -> Result<Self, Error> {
+    pub fn from_simulation(flight: &ManoeuvreFlight) -> Result<Self, Error> {
         let (references, states) = (&flight.references, &flight.states);
         cphy_core::Error::check_length("rows of references", states.nrows(), references.nrows())?;
         cphy_core::Error::check_length("references", states.ncols(), references.ncols())?;
@@ -99,16 +99,27 @@ impl Demonstration {
     /// The fit of the upper triangle of M in ξ = eᵀ M e, if there are reward values.
     pub(crate) fn form_problem(&self) -> Result<Option<LeastSquares>, Error> {
         // The products of all samples at once would take many times the errors' memory.
-        const BATCH: usize = 1024;
+        const BATCH: usize = 256;
         let Some(rewards) = &self.rewards else { return Ok(None) };
-        let pairs: Vec<_> = upper(self.errors.nrows()).collect();
-        let mut problem = LeastSquares::new(pairs.len(), 1)?;
-        for (batch, rewards) in rewards.chunks(BATCH).enumerate() {
-            let errors = self.errors.columns(batch * BATCH, rewards.len());
-            let products = DMatrix::from_fn(pairs.len(), rewards.len(), |pair, sample| {
-                let (i, j) = pairs[pair];
-                errors[(i, sample)] * errors[(j, sample)] * if i == j { 1.0 } else { 2.0 }
-            });
+        let (states, pairs) = (self.errors.nrows(), upper(self.errors.nrows()).count());
+        let (mut problem, mut products) = (LeastSquares::new(pairs, 1)?, DMatrix::zeros(0, 0));
+        for (errors, rewards) in
+            self.errors.as_slice().chunks(BATCH * states).zip(rewards.chunks(BATCH))
+        {
+            if products.ncols() != rewards.len() {
+                products = DMatrix::zeros(pairs, rewards.len());
+            }
+            let mut rest = products.as_mut_slice();
+            for error in errors.chunks_exact(states) {
+                for (first, &value) in error.iter().enumerate() {
+                    let row;
+                    (row, rest) = rest.split_at_mut(states - first);
+                    row.iter_mut()
+                        .zip(&error[first..])
+                        .for_each(|(product, other)| *product = 2.0 * value * other);
+                    row[0] = value * value;
+                }
+            }
             problem.add(&products, &DMatrix::from_row_slice(1, rewards.len(), rewards))?;
         }
         Ok(Some(problem))
@@ -121,8 +132,12 @@ impl Demonstration {
 }
 
 fn check_values(name: &'static str, values: &[f64]) -> Result<(), Error> {
-    for &value in values {
-        cphy_core::Error::check(name, value, value.abs() <= 1e40, "within ±1e40")?;
+    const LARGEST: f64 = 1e40;
+    // Counting vectorises, and a search does not.
+    if values.iter().filter(|value| value.abs() <= LARGEST).count() < values.len() {
+        for &value in values {
+            cphy_core::Error::check(name, value, value.abs() <= LARGEST, "within ±1e40")?;
+        }
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::evidence::{Evidence, stabilising_gain};
 use self::fit::Fit;
-use crate::{Demonstration, Entry, Error, Weights};
+use crate::{Demonstration, Entry, Error, RewardWeights};
 
 /// Which weights are unknown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,7 +27,7 @@ pub enum Structure {
 /// The settings of [`InferredReward::fit`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct InferenceSettings {
+pub struct InferredRewardSettings {
     /// By default [`Structure::Full`] with reward values and [`Structure::Diagonal`] without.
     pub structure: Option<Structure>,
     /// The relative error in the inputs or reward values, beyond their noise, at which the weights
@@ -35,7 +35,7 @@ pub struct InferenceSettings {
     pub largest_misfit: f64,
 }
 
-impl Default for InferenceSettings {
+impl Default for InferredRewardSettings {
     fn default() -> Self {
         Self { structure: None, largest_misfit: 0.05 }
     }
@@ -84,11 +84,11 @@ pub struct InferredReward {
     /// Weights that explain the demonstration, with Q positive semi-definite and R positive
     /// definite. Where there is a choice R is nearest to a multiple of the identity, and without
     /// reward values to the identity itself.
-    pub weights: Weights,
+    pub weights: RewardWeights,
     /// Each unknown weight with its certainty.
     pub estimates: Vec<WeightEstimate>,
     /// Changes of the weights that the demonstration cannot see.
-    pub free_directions: Vec<Weights>,
+    pub free_directions: Vec<RewardWeights>,
     /// The observed gain K_p (Eq. 18).
     pub observed_gain: Regression,
     /// The regulator of [`weights`](Self::weights).
@@ -109,18 +109,13 @@ impl InferredReward {
     pub fn fit(
         system: &ContinuousSystem,
         demonstration: &Demonstration,
-        settings: &InferenceSettings,
+        settings: &InferredRewardSettings,
     ) -> Result<Self, Error> {
         cphy_core::Error::check_positive("the largest misfit", settings.largest_misfit)?;
         let usual =
             if demonstration.rewards().is_some() { Structure::Full } else { Structure::Diagonal };
         let evidence = Evidence::new(system, demonstration, settings.structure.unwrap_or(usual))?;
-        // The scales of the equations and the unknowns depend on the weights, so they take turns.
-        let mut fit = Fit::new(&evidence, &evidence.first_guess())?;
-        for _ in 0..2 {
-            fit = Fit::new(&evidence, &fit.weights)?;
-        }
-
+        let fit = Fit::new(&evidence)?;
         let regulator =
             fit.weights.regulator(system).map_err(|_| Error::NotOptimal { misfit: 1.0 })?;
         let misfit = evidence.misfit(&fit.weights, &regulator.gain);

@@ -23,6 +23,14 @@ pub enum Error {
     /// R is not positive definite.
     #[error("R is not positive definite")]
     NotPositiveDefinite,
+    /// A saved monitor was written by a later version of this crate.
+    #[error("the saved monitor has format version {found}, but the newest known is {supported}")]
+    NewerFormat {
+        /// The version of the saved monitor.
+        found: u32,
+        /// The newest version that can be read.
+        supported: u32,
+    },
     /// A matrix, a flight or an equation was refused.
     #[error(transparent)]
     Control(#[from] cphy_control::Error),

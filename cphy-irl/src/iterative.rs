@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::direct::{Evidence, stabilising_gain};
 use crate::symmetric::{sandwich, unpack, upper};
-use crate::{Demonstration, Error, Structure, Weights};
+use crate::triangular::Triangular;
+use crate::{Demonstration, Error, RewardWeights, Structure, spectral_distance};
 
-/// The history keeps every iterate.
+/// Every iterate is kept.
 const MOST_ITERATIONS: usize = 1_000_000;
 
 /// An iterative method of reward inference.
@@ -30,10 +31,10 @@ pub enum Algorithm {
     ModelBased,
 }
 
-/// The settings of [`History::run`].
+/// The settings of [`IteratedReward::fit`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct IterationSettings {
+pub struct IteratedRewardSettings {
     /// The method. Default Algorithm 1.
     pub algorithm: Algorithm,
     /// The most iterations, up to a million. Default 5,000.
@@ -42,7 +43,7 @@ pub struct IterationSettings {
     pub gain_tolerance: f64,
 }
 
-impl Default for IterationSettings {
+impl Default for IteratedRewardSettings {
     fn default() -> Self {
         Self { algorithm: Algorithm::default(), iterations: 5000, gain_tolerance: 1e-10 }
     }
@@ -51,7 +52,7 @@ impl Default for IterationSettings {
 /// Why a run ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum StopReason {
+pub enum Convergence {
     /// The gain changed by less than the tolerance.
     Converged,
     /// The iterations ran out.
@@ -72,50 +73,45 @@ pub struct Iterate {
     #[serde(with = "rows")]
     pub value: DMatrix<f64>,
     /// Q and R. As published, nothing keeps Q semi-definite.
-    pub weights: Weights,
+    pub weights: RewardWeights,
 }
 
-/// The course of an iterative method.
+/// Weights found by one of the paper's iterative methods, with the course that led to them.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct History {
+pub struct IteratedReward {
     /// The start, and then each iteration.
     pub iterates: Vec<Iterate>,
     /// Why the run ended.
-    pub stop_reason: StopReason,
+    pub convergence: Convergence,
     /// The number of directions that the method's data leaves free: of the reward's form M for
     /// Algorithm 1, and of Q for the baselines. Unless it is zero, the weights found are one
     /// explanation among many. [`InferredReward`](crate::InferredReward) names the entries.
     pub undetermined_directions: usize,
 }
 
-impl History {
+impl IteratedReward {
     /// Runs a method from the weights `initial`. The paper starts Algorithm 1 at Q = 10 I, R = I.
     ///
     /// # Errors
     /// [`Error::GainUndetermined`], [`Error::NotStabilising`], [`Error::MissingRewards`] for
     /// Algorithm 1, [`Error::Invalid`] for a bad setting or size, and those of
-    /// [`Weights::regulator`] for the initial weights.
-    pub fn run(
+    /// [`RewardWeights::regulator`] for the initial weights.
+    pub fn fit(
         system: &ContinuousSystem,
         demonstration: &Demonstration,
-        initial: &Weights,
-        settings: &IterationSettings,
+        initial: &RewardWeights,
+        settings: &IteratedRewardSettings,
     ) -> Result<Self, Error> {
-        let IterationSettings { algorithm, iterations, gain_tolerance } = *settings;
+        let IteratedRewardSettings { algorithm, iterations, gain_tolerance } = *settings;
         cphy_core::Error::check(
             "the number of iterations",
             iterations as f64,
             iterations <= MOST_ITERATIONS,
             "at most a million",
         )?;
-        cphy_core::Error::check(
-            "the gain tolerance",
-            gain_tolerance,
-            gain_tolerance >= 0.0,
-            "finite and not negative",
-        )?;
-        let observed = stabilising_gain(system, demonstration)?.coefficients;
+        cphy_core::Error::check_not_negative("the gain tolerance", gain_tolerance)?;
+        let observed = stabilising_gain(system, demonstration)?.0.coefficients;
         let start = initial.regulator(system)?;
         let (rule, undetermined_directions) = Rule::new(algorithm, system, demonstration)?;
         let method = Method { system, observed, rule };
@@ -123,52 +119,26 @@ impl History {
         let gain =
             if algorithm == Algorithm::ModelBased { method.observed.clone() } else { start.gain };
         let mut iterates = vec![Iterate { gain, value: start.x, weights: initial.clone() }];
-        let mut stop_reason = StopReason::IterationLimit;
+        let mut convergence = Convergence::IterationLimit;
         for count in 0..iterations {
             let next =
                 method.step(&iterates[count]).filter(|next| !method.has_overshot(next, &iterates));
             let Some(next) = next else {
-                stop_reason = StopReason::Diverged;
+                convergence = Convergence::Diverged;
                 break;
             };
-            let change = spectral_distance(&next.gain, &iterates[count].gain)?;
+            // The Frobenius norm bounds the spectral one, and is far cheaper.
+            let (gain, before) = (&next.gain, &iterates[count].gain);
+            let settled = (gain - before).norm() < gain_tolerance * (gain.nrows() as f64).sqrt()
+                && spectral_distance(gain, before)? < gain_tolerance;
             iterates.push(next);
-            if change < gain_tolerance {
-                stop_reason = StopReason::Converged;
+            if settled {
+                convergence = Convergence::Converged;
                 break;
             }
         }
-        Ok(Self { iterates, stop_reason, undetermined_directions })
+        Ok(Self { iterates, convergence, undetermined_directions })
     }
-}
-
-/// ‖`first` − `second`‖₂, the spectral norm of the difference.
-///
-/// # Errors
-/// [`Error::Invalid`] if the shapes differ or are empty, and [`Error::Control`] for NaN.
-pub fn spectral_distance(first: &DMatrix<f64>, second: &DMatrix<f64>) -> Result<f64, Error> {
-    cphy_core::Error::check_length("rows", first.nrows(), second.nrows())?;
-    cphy_core::Error::check_length("columns", first.ncols(), second.ncols())?;
-    let rows = LeastSquares::from_samples(&(first - second), &DMatrix::zeros(0, first.ncols()))?;
-    Ok(rows.principal_directions()?.0[0])
-}
-
-/// The root mean squared spectral norm error of `pairs` of matrices (Eq. 22).
-///
-/// # Errors
-/// [`Error::Invalid`] if there are none, and those of [`spectral_distance`].
-pub fn rmssne<'a>(
-    pairs: impl IntoIterator<Item = (&'a DMatrix<f64>, &'a DMatrix<f64>)>,
-) -> Result<f64, Error> {
-    let (mut sum, mut count) = (0.0, 0.0);
-    for (first, second) in pairs {
-        sum += spectral_distance(first, second)?.powi(2);
-        count += 1.0;
-    }
-    if count == 0.0 {
-        return Err(cphy_core::Error::Empty { what: "matrices to compare" }.into());
-    }
-    Ok((sum / count).sqrt())
 }
 
 /// An algorithm with what it takes from the data.
@@ -245,7 +215,7 @@ impl Method<'_> {
         let drift = (&value * a).symmetric_part() * 2.0;
         let weights = match &self.rule {
             Rule::RewardShaping { form } => self.improve_weights(&gain, &drift, form)?,
-            _ => Weights { q: sandwich(&gain, &weights.r) - drift, r: weights.r.clone() },
+            _ => RewardWeights { q: sandwich(&gain, &weights.r) - drift, r: weights.r.clone() },
         };
         Some(Iterate { gain, value, weights })
     }
@@ -257,23 +227,26 @@ impl Method<'_> {
         gain: &DMatrix<f64>,
         drift: &DMatrix<f64>,
         form: &DMatrix<f64>,
-    ) -> Option<Weights> {
-        let inputs = gain.nrows();
-        let responses = upper(inputs).map(|one| {
-            let unit: Vec<f64> = upper(inputs).map(|at| f64::from(at == one)).collect();
-            let unit = unpack(inputs, &unit);
-            sandwich(gain, &unit) + sandwich(&self.observed, &unit)
+    ) -> Option<RewardWeights> {
+        let (inputs, states) = gain.shape();
+        let (unknowns, equations): (Vec<_>, Vec<_>) =
+            (upper(inputs).collect(), upper(states).collect());
+        // Each equation above the diagonal stands for its mirror image too.
+        let weight = |row, column| if row == column { 1.0 } else { std::f64::consts::SQRT_2 };
+        let responses = DMatrix::from_fn(unknowns.len(), equations.len(), |unknown, equation| {
+            let ((i, j), (row, column)) = (unknowns[unknown], equations[equation]);
+            let of = |k: &DMatrix<f64>| k[(i, row)] * k[(j, column)] + k[(j, row)] * k[(i, column)];
+            (of(gain) + of(&self.observed)) * weight(row, column) * if i == j { 0.5 } else { 1.0 }
         });
-        let responses: Vec<f64> = responses.flat_map(|response| Vec::from(response.data)).collect();
-        let responses = DMatrix::from_row_slice(upper(inputs).count(), form.len(), &responses);
-        let difference = DMatrix::from_row_slice(1, form.len(), (form + drift).as_slice());
-        let fit = LeastSquares::from_samples(&responses, &difference)
-            .ok()?
-            .solve(Rank::default())
-            .ok()?;
-        let r = unpack(inputs, fit.coefficients.as_slice());
+        let sums = equations.iter().map(|&at| (form[at] + drift[at]) * weight(at.0, at.1));
+        let sums = DMatrix::from_iterator(1, equations.len(), sums);
+        let problem = LeastSquares::from_samples(&responses, &sums).ok()?;
+        let r = match Triangular::new(&problem) {
+            plain if plain.is_well_conditioned() => unpack(inputs, plain.solve()?.as_slice()),
+            _ => unpack(inputs, problem.solve(Rank::default()).ok()?.coefficients.as_slice()),
+        };
         r.clone().cholesky()?;
         let q = (sandwich(gain, &r) - drift + form - sandwich(&self.observed, &r)) / 2.0;
-        Some(Weights { q, r })
+        Some(RewardWeights { q, r })
     }
 }

@@ -1,10 +1,12 @@
+use std::array::from_fn;
+
 use cphy_control::{ContinuousSystem, Quadrotor, Telemetry, TiltConvention};
 use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Certainty, Demonstration, Error, FlightScore, InferenceSettings, InferredReward, RewardMonitor,
-    RewardMonitorSettings, Weights,
+    Certainty, Demonstration, Error, FlightScore, InferredReward, InferredRewardSettings,
+    RewardMonitor, RewardMonitorSettings, RewardWeights,
 };
 
 /// Each axis, and the name and index of the hover model's input that drives it.
@@ -16,8 +18,8 @@ const AXES: [(&str, &str, usize); 3] = [("x", "pitch", 1), ("y", "roll", 0), ("z
 pub struct RewardReportSettings {
     /// The drone's model. Its tilt convention is used only if the flight does not show one.
     pub drone: Quadrotor,
-    /// The weights that score the flight. Default [`Weights::paper`].
-    pub weights: Weights,
+    /// The weights that score the flight. Default [`RewardWeights::paper`].
+    pub weights: RewardWeights,
     /// The mean reward above which the flight is anomalous. By default that of
     /// [`RewardMonitor::simulated`].
     pub threshold: Option<f64>,
@@ -29,7 +31,7 @@ impl Default for RewardReportSettings {
     fn default() -> Self {
         Self {
             drone: Quadrotor::default(),
-            weights: Weights::paper(),
+            weights: RewardWeights::paper(),
             threshold: None,
             monitor: RewardMonitorSettings::default(),
         }
@@ -137,20 +139,16 @@ fn infer_axis(
     states: [usize; 2],
     driver: usize,
 ) -> Result<AxisWeights, String> {
-    let centred = |rows: DMatrix<f64>| {
-        let mean = rows.column_mean();
-        rows.map_with_location(|row, _, value| value - mean[row])
-    };
     let infer = || -> Result<_, Error> {
         let a = model.a().select_rows(&states).select_columns(&states);
         let system =
             ContinuousSystem::new(a, model.b().select_rows(&states).select_columns(&[driver]))?;
         let (errors, inputs) =
-            (flight.errors().select_rows(&states), flight.inputs().select_rows(&[driver]));
+            (centred(flight.errors(), states), centred(flight.inputs(), [driver]));
         InferredReward::fit(
             &system,
-            &Demonstration::new(centred(errors), centred(inputs))?,
-            &InferenceSettings::default(),
+            &Demonstration::new(errors, inputs)?,
+            &InferredRewardSettings::default(),
         )
     };
     let reward = infer().map_err(|error| error.to_string())?;
@@ -175,4 +173,14 @@ fn infer_axis(
         gain: [0, 1].map(|at| reward.observed_gain.coefficients[at]),
         residual_rms: reward.observed_gain.residual_rms[0],
     })
+}
+
+/// Some `rows` of `samples`, each less its mean.
+fn centred<const N: usize>(samples: &DMatrix<f64>, rows: [usize; N]) -> DMatrix<f64> {
+    let columns = samples.as_slice().chunks_exact(samples.nrows());
+    let mut values: Vec<[f64; N]> = columns.map(|sample| rows.map(|row| sample[row])).collect();
+    let sums = values.iter().fold([0.0; N], |sums, values| from_fn(|row| sums[row] + values[row]));
+    let means = sums.map(|sum| sum / values.len() as f64);
+    values.iter_mut().for_each(|values| *values = from_fn(|row| values[row] - means[row]));
+    DMatrix::from_vec(N, samples.ncols(), values.into_flattened())
 }

@@ -21,5 +21,5 @@ pub(crate) fn unpack(size: usize, packed: &[f64]) -> DMatrix<f64> {
 
 /// Kᵀ W K, exactly symmetric.
 pub(crate) fn sandwich(k: &DMatrix<f64>, weight: &DMatrix<f64>) -> DMatrix<f64> {
-    (k.tr_mul(weight) * k).symmetric_part()
+    (k.transpose() * (weight * k)).symmetric_part()
 }

@@ -1,7 +1,7 @@
 use cphy_control::{Manoeuvre, Quadrotor};
 use serde::{Deserialize, Serialize};
 
-use crate::{Demonstration, Error, Weights};
+use crate::{Demonstration, Error, RewardWeights};
 
 /// The settings of a [`RewardMonitor`].
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub struct RewardMonitorSettings {
     pub margin: f64,
     /// The roll or pitch, in radians, past which the hover model fails. Default 15°, where the
     /// sine is 1% off.
-    pub small_angle: f64,
+    pub small_angle_rad: f64,
     /// The share of samples that may pass the small angle, as in a start from rest. Default 0.02.
     pub tolerated_share: f64,
 }
@@ -24,7 +24,7 @@ impl Default for RewardMonitorSettings {
         Self {
             deviations: 2.0,
             margin: 1.5,
-            small_angle: 15f64.to_radians(),
+            small_angle_rad: 15f64.to_radians(),
             tolerated_share: 0.02,
         }
     }
@@ -60,10 +60,12 @@ pub struct FlightScore {
 
 /// Scores flights by their mean reward, against a threshold fitted on normal flights.
 ///
-/// A flight's first two inputs are its roll and pitch, as in the hover model.
-#[derive(Debug, Clone, PartialEq)]
+/// A flight's first two inputs are its roll and pitch, as in the hover model. With serde a
+/// monitor is saved under a format version, and checked when it is read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(into = "SavedMonitor", try_from = "SavedMonitor")]
 pub struct RewardMonitor {
-    weights: Weights,
+    weights: RewardWeights,
     threshold: f64,
     settings: RewardMonitorSettings,
 }
@@ -73,17 +75,17 @@ impl RewardMonitor {
     /// rewards of the `normal` flights, and no less than the margin above the highest.
     ///
     /// # Errors
-    /// Those of [`with_threshold`](Self::with_threshold) and [`Weights::rewards`], and
+    /// Those of [`with_threshold`](Self::with_threshold) and [`RewardWeights::rewards`], and
     /// [`Error::Invalid`] if no flight has a reward above zero.
     pub fn fit(
-        weights: Weights,
+        weights: RewardWeights,
         normal: &[Demonstration],
         settings: &RewardMonitorSettings,
     ) -> Result<Self, Error> {
         let unfitted = Self::with_threshold(weights, 1.0, settings)?;
         let means = normal
             .iter()
-            .map(|flight| unfitted.mean_reward(flight))
+            .map(|flight| unfitted.weights.mean_reward(flight))
             .collect::<Result<Vec<_>, _>>()?;
         let logs: Vec<f64> =
             means.iter().filter(|&&mean| mean > 0.0).map(|mean| mean.ln()).collect();
@@ -106,10 +108,10 @@ impl RewardMonitor {
     /// under the regulator of `weights`. Real normal flights, through [`fit`](Self::fit), are better.
     ///
     /// # Errors
-    /// Those of [`fit`](Self::fit), [`Weights::regulator`] and [`Manoeuvre::fly`].
+    /// Those of [`fit`](Self::fit), [`RewardWeights::regulator`] and [`Manoeuvre::fly`].
     pub fn simulated(
         drone: &Quadrotor,
-        weights: Weights,
+        weights: RewardWeights,
         settings: &RewardMonitorSettings,
     ) -> Result<Self, Error> {
         let gain = weights.regulator(&drone.hover_model()?)?.gain;
@@ -125,12 +127,13 @@ impl RewardMonitor {
     /// [`Error::Control`] unless the weights are symmetric and semi-definite, and
     /// [`Error::Invalid`] for a bad threshold or setting, or fewer than two inputs.
     pub fn with_threshold(
-        weights: Weights,
+        weights: RewardWeights,
         threshold: f64,
         settings: &RewardMonitorSettings,
     ) -> Result<Self, Error> {
         use cphy_core::Error as Range;
-        let RewardMonitorSettings { deviations, margin, small_angle, tolerated_share } = *settings;
+        let RewardMonitorSettings { deviations, margin, small_angle_rad, tolerated_share } =
+            *settings;
         weights.cost()?.check_semidefinite()?;
         let inputs = weights.r.nrows();
         Range::check(
@@ -139,20 +142,10 @@ impl RewardMonitor {
             inputs >= 2,
             "at least two: roll and pitch",
         )?;
-        Range::check(
-            "the number of deviations",
-            deviations,
-            deviations >= 0.0,
-            "finite and not negative",
-        )?;
+        Range::check_not_negative("the number of deviations", deviations)?;
         Range::check("the margin", margin, margin >= 1.0, "finite and at least one")?;
-        Range::check_positive("the small angle", small_angle)?;
-        Range::check(
-            "the tolerated share",
-            tolerated_share,
-            (0.0..=1.0).contains(&tolerated_share),
-            "from 0 to 1",
-        )?;
+        Range::check_positive("the small angle", small_angle_rad)?;
+        Range::check_share("the tolerated share", tolerated_share)?;
         Ok(Self {
             weights,
             threshold: Range::check_positive("the threshold", threshold)?,
@@ -168,12 +161,17 @@ impl RewardMonitor {
     /// Scores `flight`.
     ///
     /// # Errors
-    /// Those of [`Weights::rewards`].
+    /// [`Error::Invalid`] unless the flight has the sizes of the weights.
     pub fn score(&self, flight: &Demonstration) -> Result<FlightScore, Error> {
-        let mean_reward = self.mean_reward(flight)?;
-        let tilts =
-            || flight.inputs().column_iter().map(|input| input[0].abs().max(input[1].abs()));
-        let large = tilts().filter(|&tilt| tilt > self.settings.small_angle).count();
+        let mean_reward = self.weights.mean_reward(flight)?;
+        let (mut peak_tilt, mut large) = (0.0, 0);
+        for input in flight.inputs().as_slice().chunks_exact(flight.inputs().nrows()) {
+            // Nothing is NaN, so comparing is enough, and quicker than `max`.
+            let larger = |a: f64, b: f64| if a > b { a } else { b };
+            let tilt = larger(input[0].abs(), input[1].abs());
+            peak_tilt = larger(peak_tilt, tilt);
+            large += usize::from(tilt > self.settings.small_angle_rad);
+        }
         let large_angle_share = large as f64 / flight.samples() as f64;
         let small_angles = large_angle_share <= self.settings.tolerated_share;
         Ok(FlightScore {
@@ -184,13 +182,37 @@ impl RewardMonitor {
             },
             mean_reward,
             threshold: self.threshold,
-            peak_tilt: tilts().fold(0.0, f64::max),
+            peak_tilt,
             large_angle_share,
             small_angles,
         })
     }
+}
 
-    fn mean_reward(&self, flight: &Demonstration) -> Result<f64, Error> {
-        Ok(self.weights.rewards(flight)?.iter().sum::<f64>() / flight.samples() as f64)
+const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct SavedMonitor {
+    format_version: u32,
+    weights: RewardWeights,
+    threshold: f64,
+    settings: RewardMonitorSettings,
+}
+
+impl From<RewardMonitor> for SavedMonitor {
+    fn from(RewardMonitor { weights, threshold, settings }: RewardMonitor) -> Self {
+        Self { format_version: FORMAT_VERSION, weights, threshold, settings }
+    }
+}
+
+impl TryFrom<SavedMonitor> for RewardMonitor {
+    type Error = Error;
+
+    fn try_from(saved: SavedMonitor) -> Result<Self, Error> {
+        let found = saved.format_version;
+        if found > FORMAT_VERSION {
+            return Err(Error::NewerFormat { found, supported: FORMAT_VERSION });
+        }
+        Self::with_threshold(saved.weights, saved.threshold, &saved.settings)
     }
 }

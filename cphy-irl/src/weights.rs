@@ -11,7 +11,7 @@ use crate::{Demonstration, Error};
 ///
 /// As in the paper this "reward" is a cost: the controller keeps it small.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Weights {
+pub struct RewardWeights {
     /// The symmetric weight of the tracking error.
     #[serde(with = "rows")]
     pub q: DMatrix<f64>,
@@ -38,7 +38,7 @@ impl fmt::Display for Entry {
     }
 }
 
-impl Weights {
+impl RewardWeights {
     /// The weights with the diagonals `q` and `r`.
     pub fn diagonal(q: &[f64], r: &[f64]) -> Self {
         let matrix = |diagonal: &[f64]| DMatrix::from_diagonal(&diagonal.to_vec().into());
@@ -71,6 +71,13 @@ impl Weights {
         Ok((forms(&self.q, flight.errors()) + forms(&self.r, flight.inputs())).data.into())
     }
 
+    /// The mean of [`rewards`](Self::rewards), for weights that have been checked.
+    pub(crate) fn mean_reward(&self, flight: &Demonstration) -> Result<f64, Error> {
+        flight.check_sizes(self.q.nrows(), self.r.nrows())?;
+        let total = total_form(&self.q, flight.errors()) + total_form(&self.r, flight.inputs());
+        Ok(total / flight.samples() as f64)
+    }
+
     pub(crate) fn cost(&self) -> Result<Cost, Error> {
         Ok(Cost::new(self.q.clone(), self.r.clone())?)
     }
@@ -78,5 +85,24 @@ impl Weights {
     /// M = Q + Kᵀ R K, the reward as a form in the error alone under u = K e.
     pub(crate) fn under(&self, gain: &DMatrix<f64>) -> DMatrix<f64> {
         &self.q + sandwich(gain, &self.r)
+    }
+}
+
+/// The sum of xᵀ `weight` x over the columns x of `samples`.
+fn total_form(weight: &DMatrix<f64>, samples: &DMatrix<f64>) -> f64 {
+    // At the hover model's sizes, the sums of products stay in registers.
+    fn unrolled<const N: usize>(weight: &DMatrix<f64>, samples: &DMatrix<f64>) -> f64 {
+        let mut sums = [[0.0; N]; N];
+        for sample in samples.as_slice().as_chunks::<N>().0 {
+            for (row, sums) in sums.iter_mut().enumerate() {
+                (row / 2 * 2..N).for_each(|column| sums[column] += sample[row] * sample[column]);
+            }
+        }
+        weight.dot(&DMatrix::from_fn(N, N, |i, j| sums[i.min(j)][i.max(j)]))
+    }
+    match samples.nrows() {
+        3 => unrolled::<3>(weight, samples),
+        6 => unrolled::<6>(weight, samples),
+        _ => (weight * samples).dot(samples),
     }
 }

@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 use cphy_control::{Manoeuvre, Quadrotor};
-use cphy_irl::{Certainty, Demonstration, InferenceSettings, InferredReward, Structure, Weights};
+use cphy_irl::{
+    Certainty, Demonstration, InferredReward, InferredRewardSettings, RewardWeights, Structure,
+};
 
 fn main() -> Result<()> {
     let drone = Quadrotor::default();
     let model = drone.hover_model()?;
-    let hidden = Weights::diagonal(&[2.0, 1.0, 8.0, 3.0, 3.0, 1.0], &[10.0, 20.0, 0.5]);
+    let hidden = RewardWeights::diagonal(&[2.0, 1.0, 8.0, 3.0, 3.0, 1.0], &[10.0, 20.0, 0.5]);
     let flight = Manoeuvre::Demonstration.fly(&drone, &hidden.regulator(&model)?.gain)?;
-    let settings = InferenceSettings { structure: Some(Structure::Diagonal), ..Default::default() };
+    let settings =
+        InferredRewardSettings { structure: Some(Structure::Diagonal), ..Default::default() };
 
     // Multiplying one axis's weights by any number changes nothing that an observer can see.
     let observed = Demonstration::from_simulation(&flight)?;

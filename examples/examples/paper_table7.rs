@@ -8,8 +8,8 @@ use cphy_control::nalgebra::DMatrix;
 use cphy_control::{Manoeuvre, Quadrotor};
 use cphy_examples::{Panel, save_figure};
 use cphy_irl::{
-    Algorithm, Certainty, Demonstration, History, InferredReward, Iterate, IterationSettings,
-    Weights, rmssne, spectral_distance,
+    Algorithm, Certainty, Demonstration, InferredReward, Iterate, IteratedReward,
+    IteratedRewardSettings, RewardWeights, rmssne, spectral_distance,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -43,11 +43,11 @@ fn main() -> Result<()> {
         DMatrix::<f64>::from_fn(rows, columns, |_, _| random.sample(StandardNormal))
     };
     let root = normal(6, 6);
-    let full = Weights { q: root.tr_mul(&root) / 2.0, r: DMatrix::identity(3, 3) * 10.0 };
+    let full = RewardWeights { q: root.tr_mul(&root) / 2.0, r: DMatrix::identity(3, 3) * 10.0 };
 
     let mut panels = Vec::new();
     for ((title, truth), paper) in
-        [("diagonal", Weights::paper()), ("full", full)].into_iter().zip(PAPER)
+        [("diagonal", RewardWeights::paper()), ("full", full)].into_iter().zip(PAPER)
     {
         let regulator = truth.regulator(&model)?;
         let targets = [&regulator.gain, &regulator.x, &truth.q, &truth.r];
@@ -65,13 +65,13 @@ fn main() -> Result<()> {
         for ((method, algorithm), paper) in METHODS.into_iter().zip(paper) {
             // The baselines know R. Their Q₀ = 0 has no regulator, so it is only small here.
             let initial = match algorithm {
-                Algorithm::RewardShaping => Weights::diagonal(&[10.0; 6], &[1.0; 3]),
-                _ => Weights { q: DMatrix::identity(6, 6) * 0.1, r: truth.r.clone() },
+                Algorithm::RewardShaping => RewardWeights::diagonal(&[10.0; 6], &[1.0; 3]),
+                _ => RewardWeights { q: DMatrix::identity(6, 6) * 0.1, r: truth.r.clone() },
             };
             let settings =
-                IterationSettings { algorithm, gain_tolerance: 0.0, ..Default::default() };
-            let History { iterates, stop_reason, undetermined_directions, .. } =
-                History::run(&model, &rich, &initial, &settings)?;
+                IteratedRewardSettings { algorithm, gain_tolerance: 0.0, ..Default::default() };
+            let IteratedReward { iterates, convergence, undetermined_directions, .. } =
+                IteratedReward::fit(&model, &rich, &initial, &settings)?;
             for (at, [paper_change, paper_error]) in paper.iter().enumerate() {
                 let course: Vec<_> = iterates.iter().map(|iterate| matrices(iterate)[at]).collect();
                 let change = rmssne(course.iter().copied().zip(course[1..].iter().copied()))?;
@@ -83,7 +83,7 @@ fn main() -> Result<()> {
                 );
             }
             println!(
-                "  {stop_reason:?} after {}; {undetermined_directions} free directions",
+                "  {convergence:?} after {}; {undetermined_directions} free directions",
                 iterates.len() - 1
             );
             if algorithm == Algorithm::RewardShaping {

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use cphy_control::{Manoeuvre, Quadrotor};
 use cphy_examples::{Panel, save_figure};
-use cphy_irl::{Demonstration, RewardMonitor, Weights};
+use cphy_irl::{Demonstration, RewardMonitor, RewardWeights};
 
 /// The paper's mean rewards without and with drag.
 const PAPER: [(Manoeuvre, [f64; 2]); 7] = [
@@ -20,7 +20,7 @@ const PAPER: [(Manoeuvre, [f64; 2]); 7] = [
 ];
 
 fn main() -> Result<()> {
-    let (still, weights) = (Quadrotor::default(), Weights::paper());
+    let (still, weights) = (Quadrotor::default(), RewardWeights::paper());
     let dragged = Quadrotor { drag_per_s: Quadrotor::PAPER_DRAG_PER_S, ..still };
     let gain = weights.regulator(&still.hover_model()?)?.gain;
     let monitor = RewardMonitor::simulated(&still, weights.clone(), &Default::default())?;

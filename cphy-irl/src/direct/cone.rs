@@ -3,7 +3,7 @@
 use nalgebra::{DMatrix, DVector};
 
 use super::Evidence;
-use crate::{Entry, Weights};
+use crate::{Entry, RewardWeights};
 
 /// The least eigenvalue of R, once its diagonal is scaled to about one.
 const R_FLOOR: f64 = 1e-6;
@@ -21,7 +21,7 @@ pub(super) fn nearest_definite(
     target: &DVector<f64>,
     metric: &DMatrix<f64>,
 ) -> DVector<f64> {
-    if barrier_inverses(evidence, target).is_some() {
+    if is_definite(evidence, target) {
         return target.clone();
     }
     let (mut metric, count) = (metric.clone(), target.len());
@@ -31,7 +31,7 @@ pub(super) fn nearest_definite(
         row *= (length / softest).min(WIDEST_METRIC) / length;
     }
     let curvature = metric.tr_mul(&metric);
-    let units: Vec<Weights> = evidence.units().collect();
+    let units: Vec<RewardWeights> = evidence.units().collect();
     let on_diagonal = |&(Entry::Q(i, j) | Entry::R(i, j)): &Entry| f64::from(i == j);
     let mut values = DVector::from_iterator(count, evidence.entries.iter().map(on_diagonal));
 
@@ -58,7 +58,7 @@ pub(super) fn nearest_definite(
             let step = factor.solve(&gradient);
             let decrement = step.dot(&gradient).sqrt();
             let next = &values - step / (1.0 + decrement);
-            if barrier_inverses(evidence, &next).is_none() {
+            if !is_definite(evidence, &next) {
                 return values;
             }
             values = next;
@@ -71,9 +71,13 @@ pub(super) fn nearest_definite(
     values
 }
 
+pub(super) fn is_definite(evidence: &Evidence, values: &DVector<f64>) -> bool {
+    barrier_inverses(evidence, values).is_some()
+}
+
 /// The inverses of Q and of R less its floor, or `None` unless both are positive definite.
 fn barrier_inverses(evidence: &Evidence, values: &DVector<f64>) -> Option<[DMatrix<f64>; 2]> {
-    let Weights { q, r } = evidence.weights(values.as_slice());
+    let RewardWeights { q, r } = evidence.weights(values.as_slice());
     let floor = DMatrix::from_diagonal_element(r.nrows(), r.nrows(), R_FLOOR);
     Some([q.cholesky()?.inverse(), (r - floor).cholesky()?.inverse()])
 }

@@ -2,7 +2,8 @@ use cphy_control::{ContinuousSystem, LeastSquares, Rank, Regression, continuous_
 use nalgebra::{DMatrix, DVector};
 
 use crate::symmetric::{pack, sandwich, upper};
-use crate::{Demonstration, Entry, Error, Structure, Weights};
+use crate::triangular::Triangular;
+use crate::{Demonstration, Entry, Error, RewardWeights, Structure};
 
 /// No data is taken to be more precise than this, so that rounding is not read as information.
 const FINEST_PRECISION: f64 = 1e-10;
@@ -16,6 +17,8 @@ pub(crate) struct Evidence {
     pub blind_scales: usize,
     /// BᵀP − RK for each unknown set to one.
     optimality: Vec<DMatrix<f64>>,
+    /// F times the transpose of each of those, one below the other.
+    seen_optimality: DMatrix<f64>,
     /// F with ‖F Kᵀ‖ the root mean square of K e.
     error_root: DMatrix<f64>,
     rewards: Option<RewardEvidence>,
@@ -26,22 +29,26 @@ pub(crate) struct Evidence {
 struct RewardEvidence {
     root: DMatrix<f64>,
     values: DVector<f64>,
+    /// `root` pack(M) for each unknown set to one, side by side.
+    responses: DMatrix<f64>,
     /// The root mean square error under the best M.
     noise: f64,
 }
 
-/// The observed gain, if the data shows all of it and a regulator could have it.
+/// The observed gain and the problem that it solves, if the data shows all of it and a regulator
+/// could have it.
 pub(crate) fn stabilising_gain(
     system: &ContinuousSystem,
     demonstration: &Demonstration,
-) -> Result<Regression, Error> {
+) -> Result<(Regression, LeastSquares), Error> {
     demonstration.check_sizes(system.states(), system.inputs())?;
     // With no samples to spare the residual is zero, and noise would pass for signal.
     let (needed, found) = (2 * system.states(), demonstration.samples());
     if found < needed {
         return Err(cphy_control::Error::TooFewSamples { needed, found }.into());
     }
-    let gain = demonstration.estimate_gain()?;
+    let problem = demonstration.gain_problem()?;
+    let gain = problem.solve(Rank::default())?;
     if !gain.richness.is_rich() {
         return Err(Error::GainUndetermined {
             directions: [gain.richness.unexcited, gain.richness.weak].concat(),
@@ -50,7 +57,7 @@ pub(crate) fn stabilising_gain(
     if !system.with_feedback(&gain.coefficients)?.is_stable()? {
         return Err(Error::NotStabilising);
     }
-    Ok(gain)
+    Ok((gain, problem))
 }
 
 impl Evidence {
@@ -59,7 +66,7 @@ impl Evidence {
         demonstration: &Demonstration,
         structure: Structure,
     ) -> Result<Self, Error> {
-        let gain = stabilising_gain(system, demonstration)?;
+        let (gain, gain_problem) = stabilising_gain(system, demonstration)?;
         let samples = demonstration.samples() as f64;
         let unknown =
             |&(row, column): &(usize, usize)| row == column || structure == Structure::Full;
@@ -68,18 +75,20 @@ impl Evidence {
         let of_r =
             upper(system.inputs()).filter(unknown).map(|(row, column)| Entry::R(row, column));
         let rewards = demonstration.form_problem()?.map(|problem| -> Result<_, Error> {
-            let (root, values) = problem.compressed();
-            let fit = problem.solve(Rank::default())?;
-            let spare = (samples - fit.richness.rank as f64).max(0.0);
+            let reduced = Triangular::new(&problem);
+            let (rank, residual_rms) = if reduced.is_well_conditioned() {
+                (reduced.values.len(), reduced.unexplained / samples.sqrt())
+            } else {
+                let fit = problem.solve(Rank::default())?;
+                (fit.richness.rank, fit.residual_rms[0])
+            };
+            let spare = (samples - rank as f64).max(0.0);
             // Too few values to show their own noise are taken to be as noisy as the inputs.
-            let noise =
-                if spare < 5.0 { 0.0 } else { fit.residual_rms[0] * (samples / spare).sqrt() };
-            // The last row holds what no M explains.
-            let last = root.ncols();
-            let (root, values) = (root.remove_row(last), values.column(0).remove_row(last));
+            let noise = if spare < 5.0 { 0.0 } else { residual_rms * (samples / spare).sqrt() };
             Ok(RewardEvidence {
-                root: root / samples.sqrt(),
-                values: values / samples.sqrt(),
+                root: reduced.factor / samples.sqrt(),
+                values: reduced.values / samples.sqrt(),
+                responses: DMatrix::zeros(0, 0),
                 noise,
             })
         });
@@ -92,25 +101,45 @@ impl Evidence {
                 (None, Structure::Diagonal) => decoupled_parts(system),
             },
             optimality: Vec::new(),
-            error_root: demonstration.gain_problem()?.compressed().0 / samples.sqrt(),
+            seen_optimality: DMatrix::zeros(0, 0),
+            error_root: gain_problem.compressed().0.remove_rows(system.states(), system.inputs())
+                / samples.sqrt(),
             rewards: rewards.transpose()?,
             gain,
         };
-        let k = &evidence.gain.coefficients;
-        let closed_loop_t = system.with_feedback(k)?.a().transpose();
-        let optimality = evidence.units().map(|unit| -> Result<_, Error> {
-            let value = continuous_lyapunov(&closed_loop_t, &unit.under(k))?;
-            Ok(system.b().tr_mul(&value) - unit.r * k)
-        });
-        evidence.optimality = optimality.collect::<Result<_, _>>()?;
+        evidence.find_responses(system)?;
         Ok(evidence)
     }
 
+    /// Finds what each unknown adds to the equations.
+    fn find_responses(&mut self, system: &ContinuousSystem) -> Result<(), Error> {
+        let k = &self.gain.coefficients;
+        let (closed_loop_t, b_t) =
+            (system.with_feedback(k)?.a().transpose(), system.b().transpose());
+        let (mut optimality, mut forms) = (Vec::new(), Vec::new());
+        for unit in self.units() {
+            let form = unit.under(k);
+            optimality.push(&b_t * continuous_lyapunov(&closed_loop_t, &form)? - unit.r * k);
+            forms.extend(pack(&form));
+        }
+        let (states, count) = (system.states(), optimality.len());
+        self.seen_optimality = DMatrix::zeros(count * states, system.inputs());
+        for (unknown, shortfall) in optimality.iter().enumerate() {
+            let mut seen = self.seen_optimality.rows_mut(unknown * states, states);
+            self.error_root.mul_to(&shortfall.transpose(), &mut seen);
+        }
+        self.optimality = optimality;
+        if let Some(RewardEvidence { root, responses, .. }) = &mut self.rewards {
+            *responses = &*root * DMatrix::from_vec(root.ncols(), count, forms);
+        }
+        Ok(())
+    }
+
     /// The weights whose unknowns have `values`.
-    pub fn weights(&self, values: &[f64]) -> Weights {
+    pub fn weights(&self, values: &[f64]) -> RewardWeights {
         let (inputs, states) = self.gain.coefficients.shape();
         let mut weights =
-            Weights { q: DMatrix::zeros(states, states), r: DMatrix::zeros(inputs, inputs) };
+            RewardWeights { q: DMatrix::zeros(states, states), r: DMatrix::zeros(inputs, inputs) };
         for (entry, &value) in self.entries.iter().zip(values) {
             let (matrix, i, j) = match *entry {
                 Entry::Q(i, j) => (&mut weights.q, i, j),
@@ -122,7 +151,7 @@ impl Evidence {
     }
 
     /// The weights with each unknown in turn set to one.
-    pub fn units(&self) -> impl Iterator<Item = Weights> {
+    pub fn units(&self) -> impl Iterator<Item = RewardWeights> {
         let count = self.entries.len();
         (0..count).map(move |one| {
             self.weights(DVector::from_fn(count, |at, _| f64::from(at == one)).as_slice())
@@ -130,13 +159,13 @@ impl Evidence {
     }
 
     /// Diagonal weights of a plausible size, with R a multiple of the identity.
-    pub fn first_guess(&self) -> Weights {
+    pub fn first_guess(&self) -> RewardWeights {
         let k = &self.gain.coefficients;
         let shared =
             |rewards: &RewardEvidence| rewards.values.norm() / (2.0 * self.input_rms(k).powi(2));
         let size = self.rewards.as_ref().map(shared).filter(|size| size.is_normal()).unwrap_or(1.0);
         let r = DMatrix::from_diagonal_element(k.nrows(), k.nrows(), size);
-        Weights { q: DMatrix::from_diagonal(&sandwich(k, &r).diagonal()), r }
+        RewardWeights { q: DMatrix::from_diagonal(&sandwich(k, &r).diagonal()), r }
     }
 
     /// The equations `matrix` θ = `constants` in the unknowns θ, scaled so that a residual of one
@@ -146,33 +175,32 @@ impl Evidence {
         let r_inverse = r.clone().cholesky().ok_or(Error::NotPositiveDefinite)?.inverse();
         let input_noise = self.input_noise().max(FINEST_PRECISION * self.input_rms(k)).max(1e-150);
         // R⁻¹ (BᵀP − RK) is, to first order, the optimal gain less the observed one.
-        let for_inputs = |shortfall: &DMatrix<f64>| {
-            &self.error_root * (&r_inverse * shortfall).transpose() / input_noise
-        };
-        let mut columns: Vec<Vec<f64>> =
-            self.optimality.iter().map(|shortfall| for_inputs(shortfall).data.into()).collect();
-        let mut constants = vec![0.0; columns[0].len()];
-        if let Some(RewardEvidence { root, values, noise }) = &self.rewards {
+        let for_inputs = &self.seen_optimality * (r_inverse / input_noise);
+        let of_rewards = self.rewards.as_ref().map_or(0, |rewards| rewards.values.len());
+        let mut matrix = DMatrix::zeros(k.len() + of_rewards, self.entries.len());
+        let mut constants = DVector::zeros(matrix.nrows());
+        for (input, responses) in for_inputs.column_iter().enumerate() {
+            matrix.rows_mut(input * k.ncols(), k.ncols()).copy_from_slice(responses.as_slice());
+        }
+        if let Some(RewardEvidence { values, responses, noise, .. }) = &self.rewards {
             // An error in the gain reaches these equations through KᵀRK.
             let inherited =
                 2.0 * self.input_rms(&(r * k)) * input_noise / (k.nrows() as f64).sqrt();
             let noise = noise.hypot(inherited).max(FINEST_PRECISION * values.norm()).max(1e-150);
-            for (column, unit) in columns.iter_mut().zip(self.units()) {
-                column.extend((root * DVector::from(pack(&unit.under(k))) / noise).iter());
-            }
-            constants.extend(values.iter().map(|value| value / noise));
+            matrix.rows_mut(k.len(), of_rewards).copy_from(&(responses / noise));
+            constants.rows_mut(k.len(), of_rewards).copy_from(&(values / noise));
         }
-        Ok((DMatrix::from_vec(constants.len(), columns.len(), columns.concat()), constants.into()))
+        Ok((matrix, constants))
     }
 
     /// The relative error of `weights`, whose optimal gain is `gain`, beyond the data's noise.
-    pub fn misfit(&self, weights: &Weights, gain: &DMatrix<f64>) -> f64 {
+    pub fn misfit(&self, weights: &RewardWeights, gain: &DMatrix<f64>) -> f64 {
         let k = &self.gain.coefficients;
         let beyond =
             |error: f64, noise: f64, size: f64| (error - noise).max(0.0) / size.max(1e-150);
         let of_inputs = beyond(self.input_rms(&(gain - k)), self.input_noise(), self.input_rms(k));
         let of_rewards =
-            self.rewards.as_ref().map_or(0.0, |RewardEvidence { root, values, noise }| {
+            self.rewards.as_ref().map_or(0.0, |RewardEvidence { root, values, noise, .. }| {
                 let error = root * DVector::from(pack(&weights.under(k))) - values;
                 beyond(error.norm(), *noise, values.norm())
             });

@@ -1,9 +1,10 @@
-use cphy_control::{LeastSquares, Rank};
+use cphy_control::LeastSquares;
 use nalgebra::{DMatrix, DVector};
 
-use super::cone::nearest_definite;
+use super::cone::{is_definite, nearest_definite};
 use super::{Certainty, Evidence, WeightEstimate};
-use crate::{Entry, Error, Weights};
+use crate::triangular::Triangular;
+use crate::{Entry, Error, RewardWeights};
 
 /// A direction is free unless changing the weights along it by their own size moves the fit by
 /// this many times the noise of one sample. Averaging cannot replace this: noise in the errors
@@ -14,7 +15,7 @@ const LOOSEST_TIE: f64 = 0.02;
 
 /// The solution of the equations, in unknowns that are each scaled to about one.
 pub(super) struct Fit {
-    pub weights: Weights,
+    pub weights: RewardWeights,
     sizes: DVector<f64>,
     values: DVector<f64>,
     /// The directions that the data fixes, each scaled to its uncertainty.
@@ -24,14 +25,31 @@ pub(super) struct Fit {
 }
 
 impl Fit {
-    /// Solves the equations as scaled by `previous`.
-    pub fn new(evidence: &Evidence, previous: &Weights) -> Result<Self, Error> {
-        let sizes = sizes(evidence, previous);
-        let (matrix, constants) = evidence.equations(&previous.r)?;
-        let matrix = matrix * DMatrix::from_diagonal(&sizes);
-        let count = sizes.len();
+    /// Solves the equations three times, as their scales and the unknowns' depend on the weights.
+    pub fn new(evidence: &Evidence) -> Result<Self, Error> {
+        let mut weights = evidence.first_guess();
+        for _ in 0..2 {
+            let (sizes, equations) = scaled_equations(evidence, &weights)?;
+            // If the data fixes every weight, and they come out definite, they need no analysis.
+            let all_fixed =
+                evidence.blind_scales == 0 && equations.is_stronger_than(LEAST_STRENGTH);
+            let plain = all_fixed.then(|| equations.solve()).flatten();
+            weights = match plain.filter(|values| is_definite(evidence, values)) {
+                Some(values) => evidence.weights(values.component_mul(&sizes).as_slice()),
+                None => Self::analyse(evidence, sizes, &equations)?.weights,
+            };
+        }
+        let (sizes, equations) = scaled_equations(evidence, &weights)?;
+        Self::analyse(evidence, sizes, &equations)
+    }
 
-        let no_targets = DMatrix::zeros(0, constants.len());
+    fn analyse(
+        evidence: &Evidence,
+        sizes: DVector<f64>,
+        equations: &Triangular,
+    ) -> Result<Self, Error> {
+        let (matrix, constants, count) = (&equations.factor, &equations.values, sizes.len());
+        let no_targets = DMatrix::zeros(0, count);
         let (strengths, directions) =
             LeastSquares::from_samples(&matrix.transpose(), &no_targets)?.principal_directions()?;
         let strong = strengths.iter().take_while(|&&strength| strength >= LEAST_STRENGTH).count();
@@ -41,7 +59,7 @@ impl Fit {
 
         let mut values = DVector::zeros(count);
         if fixed > 0 {
-            values = bound * solve(&(&matrix * bound), &constants)?;
+            values = bound * solve(&(matrix * bound), constants)?;
         }
         if fixed < count {
             values += &free * nearest_to_guess(evidence, &sizes, &values, &free)?;
@@ -57,7 +75,7 @@ impl Fit {
             DMatrix::from_fn(count, count, |row, column| firmness(row) * directions[(column, row)]);
         let values = nearest_definite(evidence, &values, &metric);
 
-        let unexplained = (&matrix * &values - constants).norm();
+        let unexplained = (matrix * &values - constants).norm().hypot(equations.unexplained);
         let mut spread = bound.into_owned();
         for (mut direction, strength) in spread.column_iter_mut().zip(&strengths) {
             direction *= (1.0 / evidence.samples.sqrt() + unexplained + 1.0 / strength) / strength;
@@ -66,7 +84,7 @@ impl Fit {
         Ok(Self { weights, sizes, values, spread, free })
     }
 
-    pub fn free_directions(&self, evidence: &Evidence) -> Vec<Weights> {
+    pub fn free_directions(&self, evidence: &Evidence) -> Vec<RewardWeights> {
         let unscaled =
             self.free.column_iter().map(|direction| direction.component_mul(&self.sizes));
         unscaled.map(|direction| evidence.weights(direction.as_slice())).collect()
@@ -99,8 +117,19 @@ impl Fit {
     }
 }
 
+/// The sizes of the unknowns at `weights`, and the equations in units of those sizes.
+fn scaled_equations(
+    evidence: &Evidence,
+    weights: &RewardWeights,
+) -> Result<(DVector<f64>, Triangular), Error> {
+    let (sizes, (mut matrix, constants)) =
+        (sizes(evidence, weights), evidence.equations(&weights.r)?);
+    matrix.column_iter_mut().zip(&sizes).for_each(|(mut column, &size)| column *= size);
+    Ok((sizes, Triangular::of(&matrix, constants.as_slice())?))
+}
+
 /// The natural size of each unknown. That of Q comes from Q + KᵀRK, which is not zero where Q is.
-fn sizes(evidence: &Evidence, weights: &Weights) -> DVector<f64> {
+fn sizes(evidence: &Evidence, weights: &RewardWeights) -> DVector<f64> {
     let form = weights.under(&evidence.gain.coefficients);
     let size = |matrix: &DMatrix<f64>, i, j| {
         let floor = (1e-12 * matrix.amax()).max(1e-150);
@@ -133,9 +162,8 @@ fn nearest_to_guess(
     solve(&matrix, &constants)
 }
 
+/// Least squares on independent columns.
 fn solve(matrix: &DMatrix<f64>, constants: &DVector<f64>) -> Result<DVector<f64>, Error> {
-    let targets = DMatrix::from_row_slice(1, constants.len(), constants.as_slice());
-    let fit =
-        LeastSquares::from_samples(&matrix.transpose(), &targets)?.solve(Rank::Tolerance(0.0))?;
-    Ok(fit.coefficients.row(0).transpose())
+    let solution = Triangular::of(matrix, constants.as_slice())?.solve();
+    Ok(solution.ok_or(cphy_control::Error::Overflow { what: "a weight" })?)
 }

@@ -6,11 +6,15 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::support::{Draw, Matrix, errors, flown, hover, rewarded, unrewarded};
 
 fn infer(flight: &Demonstration, structure: Option<Structure>) -> Result<InferredReward, Error> {
-    InferredReward::fit(&hover(), flight, &InferenceSettings { structure, ..Default::default() })
+    InferredReward::fit(
+        &hover(),
+        flight,
+        &InferredRewardSettings { structure, ..Default::default() },
+    )
 }
 
 /// Whatever is claimed must be within a few times its stated uncertainty of the truth.
-fn assert_honest(reward: &InferredReward, truth: &Weights) {
+fn assert_honest(reward: &InferredReward, truth: &RewardWeights) {
     for estimate in &reward.estimates {
         let true_value = match estimate.entry {
             Entry::Q(i, j) => truth.q[(i, j)],
@@ -39,7 +43,7 @@ proptest! {
         let mut draw = Draw::new(seed);
         let system = ContinuousSystem::new(draw.normal(states, states), draw.normal(states, 2)).unwrap();
         let size = 10f64.powi(decades);
-        let truth = Weights { q: draw.gram(8, states) * size, r: draw.gram(6, 2) * size };
+        let truth = RewardWeights { q: draw.gram(8, states) * size, r: draw.gram(6, 2) * size };
         let reward = InferredReward::fit(&system, &draw.rich(&system, &truth, 200), &Default::default()).unwrap();
         prop_assert!(errors(&reward.weights, &truth).iter().all(|&error| error < 1e-8 * size));
         prop_assert!(reward.is_determined());
@@ -48,7 +52,7 @@ proptest! {
     #[test]
     fn a_singular_q_stays_semidefinite_under_noise(seed: u64) {
         let mut draw = Draw::new(seed);
-        let truth = Weights { q: draw.gram(4, 6), r: Matrix::identity(3, 3) };
+        let truth = RewardWeights { q: draw.gram(4, 6), r: Matrix::identity(3, 3) };
         let clean = draw.rich(&hover(), &truth, 500);
         let reward = infer(&draw.noisy(&clean, 0.02), None).unwrap();
         prop_assert!(reward.weights.q.symmetric_eigenvalues().min() > -1e-12);
@@ -60,7 +64,7 @@ proptest! {
     fn behaviour_alone_gives_each_axis_up_to_scale(seed: u64) {
         let mut draw = Draw::new(seed);
         let diagonal = draw.normal(9, 1).map(f64::exp);
-        let truth = Weights::diagonal(&diagonal.as_slice()[..6], &diagonal.as_slice()[6..]);
+        let truth = RewardWeights::diagonal(&diagonal.as_slice()[..6], &diagonal.as_slice()[6..]);
         let reward = infer(&unrewarded(&draw.rich(&hover(), &truth, 100)), None).unwrap();
         prop_assert_eq!(reward.free_directions.len(), 3);
         for (estimate, axis_input) in reward.estimates.iter().zip([1, 0, 2, 1, 0, 2, 0, 1, 2]) {
@@ -78,7 +82,8 @@ fn the_papers_weights_are_recovered_from_rich_data() {
         let mut worst_clean = 0f64;
         for seed in 0..20 {
             let mut draw = Draw::new(seed);
-            let truth = if structure == "full" { draw.full_weights() } else { Weights::paper() };
+            let truth =
+                if structure == "full" { draw.full_weights() } else { RewardWeights::paper() };
             let clean = draw.rich(&hover(), &truth, 9000);
             worst_clean = errors(&infer(&clean, None).unwrap().weights, &truth)
                 .into_iter()
@@ -107,7 +112,7 @@ fn one_smooth_flight_never_gives_false_confidence() {
     let mut answered = 0;
     for seed in 0..4 {
         let mut draw = Draw::new(seed);
-        let truth = if seed == 0 { Weights::paper() } else { draw.full_weights() };
+        let truth = if seed == 0 { RewardWeights::paper() } else { draw.full_weights() };
         let clean = flown(Manoeuvre::Demonstration, &truth);
         for share in [0.0, 1e-6, 1e-4, 1e-3, 1e-2, 0.3] {
             let flight = draw.noisy(&clean, share);
@@ -133,10 +138,10 @@ fn one_smooth_flight_never_gives_false_confidence() {
 #[test]
 fn one_smooth_flight_does_determine_diagonal_weights() {
     let reward =
-        infer(&flown(Manoeuvre::Demonstration, &Weights::paper()), Some(Structure::Diagonal))
+        infer(&flown(Manoeuvre::Demonstration, &RewardWeights::paper()), Some(Structure::Diagonal))
             .unwrap();
     assert!(reward.is_determined());
-    assert!(errors(&reward.weights, &Weights::paper()).iter().all(|&error| error < 1e-8));
+    assert!(errors(&reward.weights, &RewardWeights::paper()).iter().all(|&error| error < 1e-8));
 }
 
 #[test]
@@ -155,7 +160,7 @@ fn full_weights_without_reward_values_are_undetermined_yet_explain_the_gain() {
 fn what_no_regulator_explains_is_refused_by_cause() {
     let mut draw = Draw::new(1);
     let errors = draw.normal(6, 100);
-    let gain = Weights::paper().regulator(&hover()).unwrap().gain;
+    let gain = RewardWeights::paper().regulator(&hover()).unwrap().gain;
     let refusal = |errors: &Matrix, gain: &Matrix| {
         infer(&Demonstration::new(errors.clone(), gain * errors).unwrap(), None).unwrap_err()
     };
@@ -171,7 +176,8 @@ fn what_no_regulator_explains_is_refused_by_cause() {
     underdamped.columns_mut(3, 3).scale_mut(0.1);
     assert!(matches!(refusal(&errors, &underdamped), Error::NotOptimal { .. }));
 
-    let (coupled, flight) = (draw.full_weights(), draw.rich(&hover(), &Weights::paper(), 100));
+    let (coupled, flight) =
+        (draw.full_weights(), draw.rich(&hover(), &RewardWeights::paper(), 100));
     assert!(matches!(infer(&rewarded(flight, &coupled), None), Err(Error::NotOptimal { .. })));
     assert!(matches!(refusal(&draw.normal(6, 7), &gain), Error::Control(_)));
     assert!(Demonstration::new(errors * f64::NAN, draw.normal(3, 100)).is_err());

@@ -23,8 +23,9 @@ const TABLE_8: [[f64; 3]; 7] = [
 fn table_8_is_reproduced_with_its_verdicts() {
     let still = Quadrotor::default();
     let dragged = Quadrotor { drag_per_s: Quadrotor::PAPER_DRAG_PER_S, ..still };
-    let gain = Weights::paper().regulator(&hover()).unwrap().gain;
-    let monitor = RewardMonitor::simulated(&still, Weights::paper(), &Default::default()).unwrap();
+    let gain = RewardWeights::paper().regulator(&hover()).unwrap().gain;
+    let monitor =
+        RewardMonitor::simulated(&still, RewardWeights::paper(), &Default::default()).unwrap();
     for (manoeuvre, row) in Manoeuvre::NORMAL.into_iter().chain(Manoeuvre::FAST).zip(TABLE_8) {
         for ((drone, ahead), expected) in
             [(still, 1), (still, 0), (dragged, 0)].into_iter().zip(row)
@@ -44,15 +45,15 @@ fn table_8_is_reproduced_with_its_verdicts() {
 
 #[test]
 fn a_steep_flight_is_anomalous_whatever_its_reward() {
-    let normal = [flown(Manoeuvre::Circle, &Weights::paper())];
-    let monitor = RewardMonitor::fit(Weights::paper(), &normal, &Default::default()).unwrap();
+    let normal = [flown(Manoeuvre::Circle, &RewardWeights::paper())];
+    let monitor = RewardMonitor::fit(RewardWeights::paper(), &normal, &Default::default()).unwrap();
     assert!((monitor.threshold() / 2.81 - 1.5).abs() < 1e-3);
     let steep =
         Matrix::from_fn(3, 100, |row, sample| if row == 1 && sample < 10 { -0.5 } else { 0.0 });
     let score = monitor.score(&Demonstration::new(Matrix::zeros(6, 100), steep).unwrap()).unwrap();
     assert_eq!((score.mean_reward, score.peak_tilt, score.large_angle_share), (0.125, 0.5, 0.1));
     assert_eq!(score.verdict, Verdict::Anomalous);
-    assert!(RewardMonitor::fit(Weights::paper(), &[], &Default::default()).is_err());
+    assert!(RewardMonitor::fit(RewardWeights::paper(), &[], &Default::default()).is_err());
 }
 
 #[test]
@@ -62,7 +63,7 @@ fn reference_telemetry_gives_the_true_ratios_or_none() {
         PathBuf::from(std::env::var_os("CPHY_DATA").expect("CPHY_DATA names the data folder"));
     let files =
         std::fs::read_dir(folder.join("telemetry")).unwrap().map(|entry| entry.unwrap().path());
-    let gain = Weights::paper().regulator(&hover()).unwrap().gain;
+    let gain = RewardWeights::paper().regulator(&hover()).unwrap().gain;
     let mut exact_runs = 0;
     for path in files.filter(|path| path.extension().is_some_and(|end| end == "csv")) {
         let table = cphy_io::Table::read(&path).unwrap();

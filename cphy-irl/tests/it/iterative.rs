@@ -3,13 +3,22 @@ use cphy_irl::*;
 
 use crate::support::{Draw, Matrix, errors, flown, hover, unrewarded};
 
-fn run(algorithm: Algorithm, flight: &Demonstration, initial: &Weights) -> Result<History, Error> {
-    History::run(&hover(), flight, initial, &IterationSettings { algorithm, ..Default::default() })
+fn run(
+    algorithm: Algorithm,
+    flight: &Demonstration,
+    initial: &RewardWeights,
+) -> Result<IteratedReward, Error> {
+    IteratedReward::fit(
+        &hover(),
+        flight,
+        initial,
+        &IteratedRewardSettings { algorithm, ..Default::default() },
+    )
 }
 
 #[test]
 fn algorithm_1_approaches_the_true_weights() {
-    let (truth, initial) = (Weights::paper(), Weights::diagonal(&[10.0; 6], &[1.0; 3]));
+    let (truth, initial) = (RewardWeights::paper(), RewardWeights::diagonal(&[10.0; 6], &[1.0; 3]));
     let flight = Draw::new(1).rich(&hover(), &truth, 200);
     let history = run(Algorithm::RewardShaping, &flight, &initial).unwrap();
     let last = errors(&history.iterates.last().unwrap().weights, &truth);
@@ -21,7 +30,7 @@ fn algorithm_1_approaches_the_true_weights() {
     );
 
     let settled = run(Algorithm::RewardShaping, &flight, &truth).unwrap();
-    assert_eq!((settled.stop_reason, settled.iterates.len()), (StopReason::Converged, 2));
+    assert_eq!((settled.convergence, settled.iterates.len()), (Convergence::Converged, 2));
     let smooth = Draw::new(2).noisy(&flown(Manoeuvre::Demonstration, &truth), 1e-4);
     let smooth = run(Algorithm::RewardShaping, &smooth, &truth).unwrap();
     assert!(smooth.undetermined_directions > 0);
@@ -29,7 +38,7 @@ fn algorithm_1_approaches_the_true_weights() {
 
 #[test]
 fn the_baselines_find_the_gain_and_admit_that_q_is_free() {
-    let (truth, initial) = (Weights::paper(), Weights::diagonal(&[0.1; 6], &[5.0; 3]));
+    let (truth, initial) = (RewardWeights::paper(), RewardWeights::diagonal(&[0.1; 6], &[5.0; 3]));
     let flight = Draw::new(1).rich(&hover(), &truth, 200);
     let gain = truth.regulator(&hover()).unwrap().gain;
     for algorithm in [Algorithm::Gradient { learning_rate: 0.1 }, Algorithm::ModelBased] {
@@ -40,13 +49,13 @@ fn the_baselines_find_the_gain_and_admit_that_q_is_free() {
         assert!(
             last < first / 100.0,
             "{algorithm:?}: {first} to {last}, {:?}",
-            history.stop_reason
+            history.convergence
         );
         // The gain fixes the value matrix but for its symmetric block of three positions.
         assert_eq!(history.undetermined_directions, 6);
     }
     let reckless = run(Algorithm::Gradient { learning_rate: 10.0 }, &flight, &initial).unwrap();
-    assert_eq!(reckless.stop_reason, StopReason::Diverged);
+    assert_eq!(reckless.convergence, Convergence::Diverged);
 }
 
 #[test]

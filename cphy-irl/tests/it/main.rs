@@ -3,4 +3,5 @@
 mod direct;
 mod flights;
 mod iterative;
+mod saved;
 mod support;

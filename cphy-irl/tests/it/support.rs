@@ -1,5 +1,5 @@
 use cphy_control::{ContinuousSystem, Manoeuvre, Quadrotor};
-use cphy_irl::{Demonstration, Weights, spectral_distance};
+use cphy_irl::{Demonstration, RewardWeights, spectral_distance};
 use nalgebra::DMatrix;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -12,11 +12,11 @@ pub fn hover() -> ContinuousSystem {
 }
 
 /// ‖Q̂ − Q‖₂ and ‖R̂ − R‖₂.
-pub fn errors(found: &Weights, truth: &Weights) -> [f64; 2] {
+pub fn errors(found: &RewardWeights, truth: &RewardWeights) -> [f64; 2] {
     [(&found.q, &truth.q), (&found.r, &truth.r)].map(|(a, b)| spectral_distance(a, b).unwrap())
 }
 
-pub fn rewarded(flight: Demonstration, weights: &Weights) -> Demonstration {
+pub fn rewarded(flight: Demonstration, weights: &RewardWeights) -> Demonstration {
     let rewards = weights.rewards(&flight).unwrap();
     flight.with_rewards(rewards).unwrap()
 }
@@ -26,7 +26,7 @@ pub fn unrewarded(flight: &Demonstration) -> Demonstration {
 }
 
 /// A simulated flight with its reward values.
-pub fn flown(manoeuvre: Manoeuvre, weights: &Weights) -> Demonstration {
+pub fn flown(manoeuvre: Manoeuvre, weights: &RewardWeights) -> Demonstration {
     let flight = manoeuvre.fly(&Quadrotor::default(), &weights.regulator(&hover()).unwrap().gain);
     rewarded(Demonstration::from_simulation(&flight.unwrap()).unwrap(), weights)
 }
@@ -49,15 +49,15 @@ impl Draw {
     }
 
     /// The paper's weights that are not diagonal.
-    pub fn full_weights(&mut self) -> Weights {
-        Weights { q: self.gram(6, 6), r: Matrix::identity(3, 3) * 10.0 }
+    pub fn full_weights(&mut self) -> RewardWeights {
+        RewardWeights { q: self.gram(6, 6), r: Matrix::identity(3, 3) * 10.0 }
     }
 
     /// Independent errors, with their optimal inputs and reward values.
     pub fn rich(
         &mut self,
         system: &ContinuousSystem,
-        weights: &Weights,
+        weights: &RewardWeights,
         samples: usize,
     ) -> Demonstration {
         let errors = self.normal(system.states(), samples);
