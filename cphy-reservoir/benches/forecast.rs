@@ -1,7 +1,9 @@
-//! The cost of one live step, and of one call to the stage.
+//! The hot paths: the stage, one live step, saving, and the two other networks.
 
 use cphy_core::{Sample, Trajectory, TrajectoryForecaster};
-use cphy_reservoir::{ForecastSettings, Forecaster, ReservoirForecaster};
+use cphy_reservoir::{
+    ContinuousReservoir, EchoState, Forecaster, ForecasterSettings, ReservoirForecaster, TimeSeries,
+};
 use criterion::Criterion;
 
 const HORIZONS_S: [f64; 3] = [5.0, 15.0, 30.0];
@@ -21,13 +23,27 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     });
 
     let mut forecaster =
-        Forecaster::fit(&(&history).into(), &HORIZONS_S, &ForecastSettings::default())?;
+        Forecaster::fit(&(&history).into(), &HORIZONS_S, &ForecasterSettings::default())?;
     let mut time_s = history.last().time_s;
     criterion.bench_function("one step at 1 Hz", |bencher| {
         bencher.iter(|| {
             time_s += 1.0;
             forecaster.observe(time_s, &wandering(time_s))
         });
+    });
+    criterion.bench_function("save and load", |bencher| {
+        bencher.iter(|| Forecaster::from_bytes(&forecaster.to_bytes()));
+    });
+
+    let series = TimeSeries::even(
+        0.02,
+        &Vec::from_iter((0..1000).map(|row| wandering(0.02 * f64::from(row)))),
+    )?;
+    criterion.bench_function("echo state, fit on 1,000 rows", |bencher| {
+        bencher.iter(|| EchoState::fit(&series, &Default::default()));
+    });
+    criterion.bench_function("continuous reservoir, fit on 1,000 rows", |bencher| {
+        bencher.iter(|| ContinuousReservoir::fit(&series, &Default::default()));
     });
     criterion.final_summary();
     Ok(())

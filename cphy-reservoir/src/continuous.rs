@@ -1,5 +1,7 @@
 //! The reservoirs of Perrusquía et al. (2024), as published.
 
+mod decoder;
+mod dynamics;
 #[cfg(feature = "mlp")]
 mod mlp;
 mod pirc;
@@ -7,15 +9,15 @@ mod pirc;
 mod svr;
 
 use cphy_core::Error as InputError;
-use nalgebra::{DMatrix, DVector, DVectorView};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
+use nalgebra::DMatrix;
 use serde::{Deserialize, Serialize};
 
+use self::decoder::{Decoder, Shape};
+use self::dynamics::{Dynamics, State};
 use crate::error::check_count;
-use crate::ridge::{Affine, Ridge};
-use crate::{Error, Series};
+use crate::saved::{Saved, Tape, save_and_load};
+use crate::series::check_channels;
+use crate::{Error, TimeSeries};
 
 /// How a [`ContinuousReservoir`] turns its state into a prediction.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -50,7 +52,7 @@ impl Readout {
 /// The shape and training of a [`ContinuousReservoir`]. The defaults are the paper's.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ContinuousSettings {
+pub struct ContinuousReservoirSettings {
     /// From 1 to 1,000; 30 by default. A step's cost grows with its cube.
     pub units: usize,
     /// How many rows ahead to predict; 1 by default.
@@ -65,7 +67,7 @@ pub struct ContinuousSettings {
     pub seed: u64,
 }
 
-impl Default for ContinuousSettings {
+impl Default for ContinuousReservoirSettings {
     fn default() -> Self {
         Self {
             units: 30,
@@ -84,50 +86,36 @@ impl Default for ContinuousSettings {
 ///
 /// It is here to be compared with: its inputs are not scaled, and
 /// [`Forecaster`](crate::Forecaster) is far more accurate.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct ContinuousReservoir {
     dynamics: Dynamics,
     decoder: Decoder,
-}
-
-#[derive(Debug)]
-enum Decoder {
-    Linear(Affine),
-    #[cfg(feature = "svr")]
-    SupportVector(svr::SupportVectors),
-    #[cfg(feature = "mlp")]
-    Mlp(mlp::Perceptron),
 }
 
 impl ContinuousReservoir {
     /// Draws the weights and fits the readout to predict `series` from its own past.
     ///
     /// # Errors
-    /// [`Error::Input`] for a setting out of range, [`Error::TooShort`], [`Error::UnevenStep`] or
+    /// [`Error::Invalid`] for a setting out of range, [`Error::TooShort`], [`Error::UnevenStep`] or
     /// [`Error::Readout`].
-    pub fn fit(series: &Series, settings: &ContinuousSettings) -> Result<Self, Error> {
-        check_count("the number of units", settings.units, 1000, "from 1 to 1,000")?;
+    pub fn fit(series: &TimeSeries, settings: &ContinuousReservoirSettings) -> Result<Self, Error> {
+        check_units(settings.units)?;
         check_count("the horizon", settings.horizon_steps, usize::MAX, "at least one step")?;
         InputError::check_positive("the ridge", settings.ridge)?;
         InputError::check_positive("the feedback gain", settings.feedback_gain)?;
         let step_s = series.training_step_s(settings.horizon_steps)?;
         let mut dynamics = Dynamics::new(settings.units, series.channels(), step_s, settings.seed);
         let decoder = match settings.readout {
-            Readout::Linear => Decoder::Linear(dynamics.ridge(series, settings)?),
+            Readout::Linear => Decoder::linear(dynamics.ridge(series, settings)?),
             Readout::Pirc => {
                 let readout = dynamics.ridge(series, settings)?;
                 pirc::adapt(&mut dynamics, &readout, series, settings)?;
-                Decoder::Linear(readout)
+                Decoder::linear(readout)
             }
             #[cfg(feature = "svr")]
-            Readout::SupportVector => Decoder::SupportVector(svr::SupportVectors::fit(
-                &dynamics.examples(series, settings),
-            )?),
+            Readout::SupportVector => svr::fit(&dynamics.examples(series, settings))?,
             #[cfg(feature = "mlp")]
-            Readout::Mlp => Decoder::Mlp(mlp::Perceptron::fit(
-                &dynamics.examples(series, settings),
-                settings.seed,
-            )?),
+            Readout::Mlp => mlp::fit(&dynamics.examples(series, settings), settings.seed)?,
         };
         Ok(Self { dynamics, decoder })
     }
@@ -136,144 +124,61 @@ impl ContinuousReservoir {
     /// row after row.
     ///
     /// # Errors
-    /// [`Error::Input`] or [`Error::UnevenStep`] unless the channels and step are those of the fit.
-    pub fn predict(&self, series: &Series) -> Result<Vec<f64>, Error> {
+    /// [`Error::Invalid`] or [`Error::UnevenStep`] unless the channels and step are those of the fit.
+    /// [`Error::InvalidState`] if it was loaded from weights that no fit gives, and they overflow.
+    pub fn predict(&self, series: &TimeSeries) -> Result<Vec<f64>, Error> {
         series.check_suits(self.dynamics.input.ncols(), self.dynamics.step_s)?;
-        let mut state = State::new(&self.dynamics);
-        let mut run = |decode: &mut dyn FnMut(&[f64], &mut [f64])| {
-            series.map_rows(|row, predicted| decode(state.step(&self.dynamics, row), predicted))
-        };
-        Ok(match &self.decoder {
-            Decoder::Linear(readout) => {
-                run(&mut |units, predicted| readout.apply(units, predicted))
-            }
-            #[cfg(feature = "svr")]
-            Decoder::SupportVector(readout) => {
-                run(&mut |units, predicted| readout.apply(units, predicted))
-            }
-            #[cfg(feature = "mlp")]
-            Decoder::Mlp(readout) => run(&mut readout.decoder()),
-        })
+        let (mut state, mut decode) = (State::new(&self.dynamics), self.decoder.function());
+        series.map_rows(|row, predicted| decode(state.step(&self.dynamics, row), predicted))
+    }
+
+    /// The entries `(row, column, value)` of `[𝒜 + ℬ | W_in]`.
+    pub fn weights(&self) -> impl Iterator<Item = (usize, usize, f64)> {
+        let Dynamics { recurrent, input, .. } = &self.dynamics;
+        let (units, values) = (input.nrows(), recurrent.iter().chain(input).enumerate());
+        values.map(move |(at, &value)| (at % units, at / units, value))
     }
 }
 
-#[derive(Debug)]
-struct Dynamics {
-    /// `𝒜 + ℬ`: symmetric, with no positive eigenvalue.
-    recurrent: DMatrix<f64>,
-    input: DMatrix<f64>,
+save_and_load!(ContinuousReservoir);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
+    units: usize,
+    channels: usize,
     step_s: f64,
+    decoder: Shape,
 }
 
-impl Dynamics {
-    fn new(units: usize, channels: usize, step_s: f64, seed: u64) -> Self {
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut normal =
-            |columns| DMatrix::<f64>::from_fn(units, columns, |_, _| random.sample(StandardNormal));
-        let root = normal(units);
-        Self { recurrent: root.tr_mul(&root) * -0.5, input: normal(channels), step_s }
+impl Saved for ContinuousReservoir {
+    const KIND: &'static str = "continuous reservoir";
+    type Setup = Setup;
+
+    fn setup(&self) -> Setup {
+        let ((units, channels), step_s) = (self.dynamics.input.shape(), self.dynamics.step_s);
+        Setup { units, channels, step_s, decoder: self.decoder.shape() }
     }
 
-    fn ridge(&self, series: &Series, settings: &ContinuousSettings) -> Result<Affine, Error> {
-        let mut ridge = Ridge::new(settings.units, series.channels());
-        let mut state = State::new(self);
-        for (row, target) in series.pairs(settings.horizon_steps) {
-            ridge.add(state.step(self, row), target);
-        }
-        // Eq. 6 halves the squared error but not the penalty.
-        ridge.solve(2.0 * settings.ridge)
+    fn blank(
+        Setup { units, channels, step_s, decoder }: Setup,
+        tape: &Tape,
+    ) -> Result<Self, Error> {
+        check_units(units)?;
+        check_channels(channels)?;
+        InputError::check_positive("the step", step_s)?;
+        tape.check_holds(units * (units + channels) * size_of::<f64>())?;
+        let decoder = Decoder::blank(decoder, units, channels, tape)?;
+        let (recurrent, input) = (DMatrix::zeros(units, units), DMatrix::zeros(units, channels));
+        Ok(Self { dynamics: Dynamics { recurrent, input, step_s }, decoder })
     }
 
-    /// States with their targets, few enough that a nonlinear readout's cost is bounded.
-    #[cfg(any(feature = "mlp", feature = "svr"))]
-    fn examples<'a>(
-        &self,
-        series: &'a Series,
-        settings: &ContinuousSettings,
-    ) -> Vec<(Vec<f64>, &'a [f64])> {
-        const MOST: usize = 1000;
-        let mut state = State::new(self);
-        let pairs = series.pairs(settings.horizon_steps);
-        let stride = pairs.len().div_ceil(MOST);
-        let kept = pairs.enumerate().filter_map(|(step, (row, target))| {
-            let units = state.step(self, row);
-            (step % stride == 0).then(|| (units.to_vec(), target))
-        });
-        kept.collect()
+    fn exchange(&mut self, tape: &mut Tape) {
+        tape.finite(self.dynamics.recurrent.as_mut_slice());
+        tape.finite(self.dynamics.input.as_mut_slice());
+        self.decoder.exchange(tape);
     }
 }
 
-/// The reservoir's state `r`, with the integrator's work space.
-struct State {
-    units: DVector<f64>,
-    /// `z = (𝒜 + ℬ) r + W_in x` at the start of the last step.
-    drive: DVector<f64>,
-    change: DVector<f64>,
-    system: DMatrix<f64>,
-}
-
-impl State {
-    fn new(dynamics: &Dynamics) -> Self {
-        let zeros = DVector::zeros(dynamics.input.nrows());
-        Self {
-            units: zeros.clone(),
-            drive: zeros.clone(),
-            change: zeros,
-            system: dynamics.recurrent.clone(),
-        }
-    }
-
-    /// One linearly implicit Euler step, `Δr = h S (z + M Δr)`, where `M = 𝒜 + ℬ` and the diagonal
-    /// `S = tanh(z) / z` is the secant slope. As `S` is positive and `M` is not, the step brings the
-    /// state no further from its equilibrium, however stiff `M` or long `h`.
-    fn step(&mut self, dynamics: &Dynamics, row: &[f64]) -> &[f64] {
-        self.drive.gemv(1.0, &dynamics.recurrent, &self.units, 0.0);
-        self.drive.gemv(1.0, &dynamics.input, &DVectorView::from_slice(row, row.len()), 1.0);
-        let mut system = std::mem::replace(&mut self.system, DMatrix::zeros(0, 0));
-        system.zip_apply(&dynamics.recurrent, |entry, weight| *entry = -weight);
-        for (unit, &drive) in self.drive.iter().enumerate() {
-            let slope = if drive == 0.0 { 1.0 } else { drive.tanh() / drive };
-            system[(unit, unit)] += (slope * dynamics.step_s).recip();
-        }
-        let factor = nalgebra::Cholesky::new_unchecked(system);
-        self.change.copy_from(&self.drive);
-        factor.solve_mut(&mut self.change);
-        self.system = factor.unpack_dirty();
-        self.units += &self.change;
-        self.units.as_slice()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_integrator_follows_an_exact_solution() {
-        // With ṙ = tanh(z) and z = 3 − 2r, sinh z decays as e^(−2t).
-        let single = |value| DMatrix::from_element(1, 1, value);
-        let dynamics = Dynamics { recurrent: single(-2.0), input: single(3.0), step_s: 1e-4 };
-        let mut state = State::new(&dynamics);
-        (0..15_000).for_each(|_| _ = state.step(&dynamics, &[1.0]));
-        let drive = (3.0_f64.sinh() * (-3.0_f64).exp()).asinh();
-        approx::assert_abs_diff_eq!(state.units[0], (3.0 - drive) / 2.0, epsilon = 1e-4);
-    }
-
-    #[test]
-    fn steps_far_beyond_the_explicit_limit_approach_the_equilibrium() {
-        // The largest rate is about 200 a second, so explicit Euler would need steps under 0.01 s.
-        let dynamics = Dynamics::new(100, 2, 5.0, 1);
-        let row = DVector::from_vec(vec![4.0, -7.0]);
-        let stiffness = -&dynamics.recurrent;
-        let equilibrium = stiffness.clone().cholesky().unwrap().solve(&(&dynamics.input * &row));
-        let mut state = State::new(&dynamics);
-        let mut energy = f64::INFINITY;
-        for _ in 0..200 {
-            state.step(&dynamics, row.as_slice());
-            let away = &state.units - &equilibrium;
-            let next = away.dot(&(&stiffness * &away));
-            assert!(next < energy);
-            energy = next;
-        }
-    }
+fn check_units(units: usize) -> Result<(), InputError> {
+    check_count("the number of units", units, 1000, "from 1 to 1,000")
 }

@@ -1,19 +1,16 @@
 //! The classic leaky echo-state network, at any size.
 
+mod network;
+
 use cphy_core::Error as InputError;
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16, f64x8};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+use self::network::{Network, Run};
 use crate::error::check_count;
 use crate::ridge::{Affine, Ridge};
-use crate::{Error, Series};
-
-/// The units that are updated together, in vector registers.
-const BLOCK: usize = 32;
+use crate::saved::{Saved, Tape, save_and_load};
+use crate::series::check_channels;
+use crate::{Error, TimeSeries};
 
 /// The shape and training of an [`EchoState`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -82,12 +79,12 @@ impl EchoStateSettings {
 /// [`Forecaster`](crate::Forecaster) needs no tuning and gives intervals.
 ///
 /// ```
-/// use cphy_reservoir::{EchoState, EchoStateSettings, Series};
+/// use cphy_reservoir::{EchoState, EchoStateSettings, TimeSeries};
 ///
 /// let rows: Vec<[f64; 1]> = (0..1000).map(|row| [(0.1 * f64::from(row)).sin()]).collect();
 /// let settings = EchoStateSettings { horizon_steps: 10, ..Default::default() };
-/// let network = EchoState::fit(&Series::even(1.0, &rows[..700])?, &settings)?;
-/// let predicted = network.predict(&Series::even(1.0, &rows)?)?;
+/// let network = EchoState::fit(&TimeSeries::even(1.0, &rows[..700])?, &settings)?;
+/// let predicted = network.predict(&TimeSeries::even(1.0, &rows)?)?;
 /// assert!((predicted[900] - rows[910][0]).abs() < 0.01);
 /// # Ok::<(), cphy_reservoir::Error>(())
 /// ```
@@ -102,9 +99,9 @@ impl EchoState {
     /// Draws the weights, scales them to `series`, and fits the readout.
     ///
     /// # Errors
-    /// [`Error::Input`] for a setting out of range, [`Error::TooShort`], [`Error::UnevenStep`] or
+    /// [`Error::Invalid`] for a setting out of range, [`Error::TooShort`], [`Error::UnevenStep`] or
     /// [`Error::Readout`].
-    pub fn fit(series: &Series, settings: &EchoStateSettings) -> Result<Self, Error> {
+    pub fn fit(series: &TimeSeries, settings: &EchoStateSettings) -> Result<Self, Error> {
         settings.check()?;
         let step_s =
             series.training_step_s(settings.warmup_steps.saturating_add(settings.horizon_steps))?;
@@ -124,160 +121,53 @@ impl EchoState {
     /// row after row.
     ///
     /// # Errors
-    /// [`Error::Input`] or [`Error::UnevenStep`] unless the channels and step are those of the fit.
-    pub fn predict(&self, series: &Series) -> Result<Vec<f64>, Error> {
+    /// [`Error::Invalid`] or [`Error::UnevenStep`] unless the channels and step are those of the fit.
+    /// [`Error::InvalidState`] if it was loaded from weights that no fit gives, and they overflow.
+    pub fn predict(&self, series: &TimeSeries) -> Result<Vec<f64>, Error> {
         series.check_suits(self.network.channels, self.step_s)?;
         let mut run = Run::new(&self.network);
-        Ok(series.map_rows(|row, predicted| self.readout.apply(run.step(row), predicted)))
+        series.map_rows(|row, predicted| self.readout.apply(run.step(row), predicted))
     }
 
     /// The entries `(row, column, value)` of `[W | W_in | b]` that are not zero.
     pub fn weights(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        let Network { units, channels, offsets, recurrent, input, .. } = &self.network;
-        (0..*units).flat_map(move |unit| {
-            let (block, lane) = (unit / BLOCK, unit % BLOCK);
-            let from_units = offsets.iter().zip(&recurrent[block * offsets.len()..]);
-            let from_inputs = (*units..=units + channels).zip(&input[block * (channels + 1)..]);
-            from_units
-                .map(move |(offset, weights)| (unit, (unit + offset) % units, weights[lane].into()))
-                .chain(from_inputs.map(move |(column, weights)| (unit, column, weights[lane])))
-        })
+        self.network.weights()
     }
 }
 
-#[derive(Debug, Clone)]
-struct Network {
+save_and_load!(EchoState);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
     units: usize,
     channels: usize,
+    diagonals: usize,
     leak_rate: f64,
-    /// Unit `i` is fed by the units `i + offset`, wrapped around.
-    offsets: Vec<usize>,
-    /// For each block of units, the weights of each offset. Random numbers need no more than `f32`,
-    /// which halves the memory read.
-    recurrent: Vec<[f32; BLOCK]>,
-    /// For each block of units, the weights of each channel and then the biases.
-    input: Vec<[f64; BLOCK]>,
+    step_s: f64,
 }
 
-impl Network {
-    fn new(series: &Series, settings: &EchoStateSettings) -> Self {
-        let (units, channels) = (settings.units, series.channels());
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(settings.seed);
-        let diagonals = ((settings.connectivity * units as f64).round() as usize).max(1);
-        let mut offsets = rand::seq::index::sample(&mut random, units, diagonals).into_vec();
-        offsets.sort_unstable();
-        let blocks = units.div_ceil(BLOCK);
-        let size = (settings.spectral_radius / (diagonals as f64).sqrt()) as f32;
-        let recurrent = (0..blocks * diagonals)
-            .map(|_| std::array::from_fn(|_| size * random.sample::<f32, _>(StandardNormal)))
-            .collect();
+impl Saved for EchoState {
+    const KIND: &'static str = "echo state";
+    type Setup = Setup;
 
-        let spreads = series.means_and_deviations();
-        let mut input = Vec::with_capacity(blocks * (channels + 1));
-        for _ in 0..blocks {
-            let mut draw = |size: f64| -> [f64; BLOCK] {
-                std::array::from_fn(|_| {
-                    size * settings.input_scaling * random.random_range(-1.0..1.0)
-                })
-            };
-            let mut biases = draw(1.0);
-            for &(mean, deviation) in &spreads {
-                // A channel that varies by no more than its rounding says nothing.
-                let weights =
-                    draw(if deviation > 1e-12 * mean.abs() { deviation.recip() } else { 0.0 });
-                crate::vector::add_scaled(&mut biases, -mean, &weights);
-                input.push(weights);
-            }
-            input.push(biases);
-        }
-        Self { units, channels, leak_rate: settings.leak_rate, offsets, recurrent, input }
+    fn setup(&self) -> Setup {
+        let Network { units, channels, leak_rate, ref offsets, .. } = self.network;
+        Setup { units, channels, diagonals: offsets.len(), leak_rate, step_s: self.step_s }
     }
 
-    /// `state` holds the units twice over and one block more, so that no offset needs wrapping.
-    #[inline(always)]
-    fn step(&self, simd: impl Simd, row: &[f64], state: &[f64], next: &mut [[f64; BLOCK]]) {
-        let recurrent = self.recurrent.chunks_exact(self.offsets.len());
-        let weights = recurrent.zip(self.input.chunks_exact(self.channels + 1));
-        for (block, (next, (recurrent, input))) in next.iter_mut().zip(weights).enumerate() {
-            let state = &state[block * BLOCK..];
-            let mut drives = input[self.channels];
-            for (weights, value) in input.iter().zip(row) {
-                for lane in 0..BLOCK {
-                    drives[lane] += weights[lane] * value;
-                }
-            }
-            // Left to the compiler, this loop comes out scalar in a release build.
-            let mut sums = [f64x8::splat(simd, 0.0); BLOCK / 8];
-            for (weights, &offset) in recurrent.iter().zip(&self.offsets) {
-                let (sources, _) = state[offset..][..BLOCK].as_chunks::<8>();
-                for (half, weights) in weights.as_chunks::<16>().0.iter().enumerate() {
-                    let (low, high) = f32x16::load_array_ref(simd, weights).widen();
-                    for (part, weights) in [(2 * half, low), (2 * half + 1, high)] {
-                        sums[part] = weights
-                            .mul_add(f64x8::load_array_ref(simd, &sources[part]), sums[part]);
-                    }
-                }
-            }
-            for (drives, sum) in drives.as_chunks_mut::<8>().0.iter_mut().zip(sums) {
-                (sum + f64x8::load_array_ref(simd, drives)).store_array(drives);
-            }
-            let own = &state[..BLOCK];
-            for lane in 0..BLOCK {
-                next[lane] = own[lane] + self.leak_rate * (tanh(drives[lane]) - own[lane]);
-            }
-        }
-    }
-}
-
-struct Run<'a> {
-    network: &'a Network,
-    level: Level,
-    state: Vec<f64>,
-    next: Vec<[f64; BLOCK]>,
-}
-
-impl<'a> Run<'a> {
-    fn new(network: &'a Network) -> Self {
-        let state = vec![0.0; 2 * network.units + BLOCK];
-        let next = vec![[0.0; BLOCK]; network.units.div_ceil(BLOCK)];
-        Self { network, level: Level::new(), state, next }
+    fn blank(setup: Setup, tape: &Tape) -> Result<Self, Error> {
+        let Setup { units, channels, diagonals, leak_rate, step_s } = setup;
+        EchoStateSettings { units, leak_rate, ..Default::default() }.check()?;
+        check_channels(channels)?;
+        check_count("the number of diagonals", diagonals, units, "from 1 to the number of units")?;
+        InputError::check_positive("the step", step_s)?;
+        tape.check_holds(units * (diagonals * size_of::<f32>() + channels * size_of::<f64>()))?;
+        let network = Network::zeros(units, channels, diagonals, leak_rate);
+        Ok(Self { network, readout: Affine::zeros(units, channels), step_s })
     }
 
-    fn step(&mut self, row: &[f64]) -> &[f64] {
-        dispatch!(self.level, simd => self.network.step(simd, row, &self.state, &mut self.next));
-        let units = &self.next.as_flattened()[..self.network.units];
-        self.state
-            .chunks_exact_mut(units.len())
-            .take(2)
-            .for_each(|copy| copy.copy_from_slice(units));
-        units
-    }
-}
-
-/// The hyperbolic tangent without branches or calls, so that it vectorises: `m / (m + 2)` with
-/// `m = e²ˣ − 1`, found by a short series for a small argument that is then doubled eight times.
-#[inline(always)]
-fn tanh(x: f64) -> f64 {
-    let y = x.clamp(-20.0, 20.0) / 128.0;
-    let series = [1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0];
-    let mut m = y * series.iter().fold(1.0 / 5040.0, |sum, term| sum * y + term);
-    for _ in 0..8 {
-        m *= m + 2.0;
-    }
-    m / (m + 2.0)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn tanh_matches_the_standard_library() {
-        for x in (-3000..3000).map(|step| 0.01 * f64::from(step)).chain([1e-300, 1e300]) {
-            approx::assert_relative_eq!(
-                super::tanh(x),
-                x.tanh(),
-                max_relative = 1e-14,
-                epsilon = 0.0
-            );
-        }
+    fn exchange(&mut self, tape: &mut Tape) {
+        self.network.exchange(tape);
+        self.readout.exchange(tape);
     }
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 pub enum Error {
     /// A value or a setting is out of range, out of order or of the wrong length.
     #[error(transparent)]
-    Input(#[from] cphy_core::Error),
+    Invalid(#[from] cphy_core::Error),
     /// A series has too few rows for what was asked of it.
     #[error("the series has {found} rows, but at least {needed} are needed")]
     TooShort {
@@ -51,7 +51,7 @@ pub enum Error {
         supported: u64,
     },
     /// A saved state is damaged or is something else.
-    #[error("not a saved forecaster: {reason}")]
+    #[error("the saved state cannot be used: {reason}")]
     InvalidState {
         /// What is wrong with it.
         reason: String,

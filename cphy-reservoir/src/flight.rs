@@ -5,7 +5,7 @@ use cphy_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ForecastSettings, Forecaster, Series};
+use crate::{Error, Forecaster, ForecasterSettings, TimeSeries};
 
 /// How [`forecast_flight`] walks through a flight.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -16,16 +16,16 @@ pub struct WalkSettings {
     /// How far ahead to forecast: 15 s by default.
     pub horizon_s: f64,
     /// Whether to keep learning from each sample that has passed, rather than
-    /// [`freeze`](Forecaster::freeze) after the fit. False by default.
+    /// [`freeze`](Forecaster::freeze) after the fit. True by default.
     pub online_updates: bool,
     /// The forecaster's own settings.
-    pub forecaster: ForecastSettings,
+    pub forecaster: ForecasterSettings,
 }
 
 impl Default for WalkSettings {
     fn default() -> Self {
-        let forecaster = ForecastSettings::default();
-        Self { fit_s: 60.0, horizon_s: 15.0, online_updates: false, forecaster }
+        let forecaster = ForecasterSettings::default();
+        Self { fit_s: 60.0, horizon_s: 15.0, online_updates: true, forecaster }
     }
 }
 
@@ -41,7 +41,7 @@ pub struct FlightForecast {
 /// using any that follows it.
 ///
 /// # Errors
-/// [`Error::NothingAfterFit`], or [`Error::Input`] for a setting out of range.
+/// [`Error::NothingAfterFit`], or [`Error::Invalid`] for a setting out of range.
 pub fn forecast_flight(
     flight: &Trajectory,
     settings: &WalkSettings,
@@ -59,7 +59,7 @@ pub fn forecast_flight(
         return Err(Error::NothingAfterFit { fit_s, duration_s: flight.duration_s() });
     }
     let mut forecaster = Forecaster::fit(
-        &Series::of_samples(training),
+        &TimeSeries::of_samples(training),
         &[settings.horizon_s],
         &settings.forecaster,
     )?;
@@ -79,18 +79,18 @@ pub fn forecast_flight(
 /// The default forecaster as a [`TrajectoryForecaster`].
 ///
 /// Each call fits a [`Forecaster`] on the history, so nothing is kept between calls. Only the last
-/// [`memory_s`](ForecastSettings::memory_s) of the history is read, which bounds the cost.
+/// [`memory_s`](ForecasterSettings::memory_s) of the history is read, which bounds the cost.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ReservoirForecaster {
-    settings: ForecastSettings,
+    settings: ForecasterSettings,
 }
 
 impl ReservoirForecaster {
     /// A stage with other settings than the default.
     ///
     /// # Errors
-    /// [`Error::Input`] for a setting out of range.
-    pub fn new(settings: ForecastSettings) -> Result<Self, Error> {
+    /// [`Error::Invalid`] for a setting out of range.
+    pub fn new(settings: ForecasterSettings) -> Result<Self, Error> {
         settings.check()?;
         Ok(Self { settings })
     }
@@ -107,7 +107,7 @@ impl TrajectoryForecaster for ReservoirForecaster {
         }
         let from_s = history.last().time_s - self.settings.memory_s;
         let old = history.samples().partition_point(|sample| sample.time_s < from_s);
-        let recent = Series::of_samples(&history.samples()[old..]);
+        let recent = TimeSeries::of_samples(&history.samples()[old..]);
         let forecaster = Forecaster::fit(&recent, horizons_s, &self.settings)?;
         Ok(forecasts(&forecaster, &self.settings).collect())
     }
@@ -115,7 +115,7 @@ impl TrajectoryForecaster for ReservoirForecaster {
 
 fn forecasts(
     forecaster: &Forecaster,
-    settings: &ForecastSettings,
+    settings: &ForecasterSettings,
 ) -> impl Iterator<Item = Forecast> {
     forecaster.predictions().map(|prediction| {
         let position = Enu::from_column_slice(prediction.values);

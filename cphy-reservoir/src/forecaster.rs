@@ -2,26 +2,29 @@
 
 // The constants in these modules were chosen on development data: see `docs/forecasting.md`.
 mod backlog;
+mod candidates;
 mod horizon;
 mod interval;
 mod kinematics;
 mod motion;
 mod outline;
-mod reservoir;
+mod readouts;
+mod reservoirs;
 mod resonator;
-mod saved;
 mod settings;
 
+use fearless_simd::{Level, dispatch};
 use serde::{Deserialize, Serialize};
-pub use settings::ForecastSettings;
+pub use settings::ForecasterSettings;
 
-use self::backlog::Step;
+use self::backlog::{SLOTS, Step};
 use self::horizon::Horizon;
 use self::motion::Motion;
-use self::reservoir::{RESERVOIRS, Reservoir};
+use self::reservoirs::Reservoirs;
 use self::resonator::Resonator;
+use crate::saved::{Saved, Tape, invalid, save_and_load};
 use crate::series::{check_channels, check_row};
-use crate::{Error, Series};
+use crate::{Error, TimeSeries};
 
 /// Keeps a divisor above zero when nothing moves.
 const TINY: f64 = 1e-18;
@@ -55,11 +58,11 @@ pub struct Prediction<'a> {
 /// estimated afresh and what was learned is kept. Memory is fixed when the forecaster is made.
 ///
 /// ```
-/// use cphy_reservoir::{ForecastSettings, Forecaster, Series};
+/// use cphy_reservoir::{ForecasterSettings, Forecaster, TimeSeries};
 ///
 /// let rows: Vec<[f64; 1]> = (0..600).map(|row| [(0.03 * f64::from(row)).sin()]).collect();
-/// let series = Series::even(0.1, &rows)?;
-/// let mut forecaster = Forecaster::fit(&series, &[1.0, 10.0], &ForecastSettings::default())?;
+/// let series = TimeSeries::even(0.1, &rows)?;
+/// let mut forecaster = Forecaster::fit(&series, &[1.0, 10.0], &ForecasterSettings::default())?;
 ///
 /// forecaster.observe(60.0, &[18.0_f64.sin()])?;
 /// for prediction in forecaster.predictions() {
@@ -75,14 +78,14 @@ pub struct Forecaster {
 
 /// What a forecaster was made from, which fixes the size of its state.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Setup {
+pub(crate) struct Setup {
     channels: usize,
     horizons_s: Vec<f64>,
-    settings: ForecastSettings,
+    settings: ForecasterSettings,
 }
 
 /// All that changes from sample to sample.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 struct Progress {
     time_s: f64,
     row: Vec<f64>,
@@ -93,10 +96,10 @@ struct Progress {
 }
 
 /// What all horizons share.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 struct Senses {
     motion: Motion,
-    reservoirs: [Reservoir; RESERVOIRS],
+    reservoirs: Reservoirs,
     resonator: Resonator,
 }
 
@@ -105,21 +108,21 @@ impl Forecaster {
     /// enough to start from: the forecasts are kinematic until a reservoir has proved better.
     ///
     /// # Errors
-    /// [`Error::Input`] for a setting out of range, or unless there are 1 to 256 horizons of at most
-    /// a day each.
+    /// [`Error::Invalid`] for a setting out of range, or unless there are 1 to 256 horizons of at most
+    /// a day each, and at most 16,384 channels times horizons.
     pub fn fit(
-        series: &Series,
+        series: &TimeSeries,
         horizons_s: &[f64],
-        settings: &ForecastSettings,
+        settings: &ForecasterSettings,
     ) -> Result<Self, Error> {
-        let mut forecaster = Self::blank(Setup {
+        let mut forecaster = Self::new(Setup {
             channels: series.channels(),
             horizons_s: horizons_s.to_vec(),
             settings: settings.clone(),
         })?;
         for (index, (time_s, row)) in series.rows().enumerate() {
             let step_s = (index > 0).then_some(time_s - forecaster.progress.time_s);
-            forecaster.advance(time_s, step_s, row);
+            forecaster.advance(time_s, step_s, row, index + 1 == series.rows().len());
         }
         Ok(forecaster)
     }
@@ -127,13 +130,20 @@ impl Forecaster {
     /// Learns from the next row and renews the [`predictions`](Self::predictions), without allocating.
     ///
     /// # Errors
-    /// [`Error::Input`] for NaN, a value beyond ±10⁹, the wrong number of channels or a time that
-    /// is not later than the last. The forecaster is then unchanged.
+    /// [`Error::Invalid`] for NaN, a value beyond ±10⁹, the wrong number of channels or a time that
+    /// is not later than the last. The forecaster is then unchanged. [`Error::InvalidState`] if it
+    /// was loaded from numbers that no series gives, and they overflow.
     pub fn observe(&mut self, time_s: f64, row: &[f64]) -> Result<(), Error> {
         let previous_s = self.progress.time_s;
         check_row(time_s, row, Some(previous_s), self.setup.channels)?;
-        self.advance(time_s, Some(time_s - previous_s), row);
-        Ok(())
+        self.advance(time_s, Some(time_s - previous_s), row, true);
+        let mut numbers =
+            self.predictions().flat_map(|own| own.values.iter().chain(own.half_widths));
+        if numbers.all(|number| number.is_finite()) {
+            Ok(())
+        } else {
+            Err(invalid("its forecasts overflow"))
+        }
     }
 
     /// Stops the online updates: from now on the readouts and the oscillators' frequencies stay as
@@ -154,11 +164,9 @@ impl Forecaster {
         })
     }
 
-    fn blank(setup: Setup) -> Result<Self, Error> {
+    fn new(setup: Setup) -> Result<Self, Error> {
         let channels = setup.channels;
-        check_channels(channels)?;
-        settings::check_horizons(&setup.horizons_s)?;
-        setup.settings.check()?;
+        setup.check()?;
         let progress = Progress {
             time_s: 0.0,
             row: vec![0.0; channels],
@@ -166,37 +174,83 @@ impl Forecaster {
             frozen: false,
             senses: Senses {
                 motion: Motion::new(channels),
-                reservoirs: Reservoir::mixture(channels, setup.settings.seed),
+                reservoirs: Reservoirs::new(channels, setup.settings.seed),
                 resonator: Resonator::new(channels),
             },
-            horizons: vec![Horizon::new(channels); setup.horizons_s.len()],
+            horizons: setup
+                .horizons_s
+                .iter()
+                .map(|&ahead_s| Horizon::new(channels, ahead_s))
+                .collect(),
         };
         Ok(Self { setup, progress })
     }
 
-    fn advance(&mut self, time_s: f64, step_s: Option<f64>, row: &[f64]) {
-        let Self { setup: Setup { horizons_s, settings, .. }, progress } = self;
+    /// Takes in a row. The forecasts from it are renewed only if they are `wanted`.
+    fn advance(&mut self, time_s: f64, step_s: Option<f64>, row: &[f64], wanted: bool) {
+        let Self { setup: Setup { settings, .. }, progress } = self;
         let step_s = step_s.and_then(|step_s| progress.unless_gap(step_s));
-        let train = !progress.frozen;
+        let (level, train) = (Level::new(), !progress.frozen);
         let Progress { senses, horizons, .. } = progress;
         if let Some(length_s) = step_s {
-            senses.motion.update(length_s, row);
-            senses.reservoirs.iter_mut().for_each(|own| own.update(length_s, &senses.motion));
             let step = Step { time_s, length_s, from: &progress.row, to: row };
-            for (horizon, &horizon_s) in horizons.iter_mut().zip(&*horizons_s) {
-                horizon.check(&step, horizon_s, settings, train);
-            }
+            dispatch!(level, simd => {
+                senses.motion.update(simd, length_s, row);
+                for horizon in horizons.iter_mut() {
+                    horizon.check(simd, &step, settings, train);
+                }
+                senses.reservoirs.update(simd, length_s, &senses.motion);
+            });
         } else {
             senses.motion.restart(row);
-            senses.reservoirs.iter_mut().for_each(Reservoir::restart);
+            senses.reservoirs.restart();
             horizons.iter_mut().for_each(Horizon::restart);
         }
         senses.resonator.update(time_s, row, settings.memory_s, train);
-        for (horizon, &horizon_s) in horizons.iter_mut().zip(&*horizons_s) {
-            horizon.forecast(senses, time_s, step_s.unwrap_or(0.0), horizon_s, settings);
+        let times_s = [time_s, step_s.unwrap_or(0.0)];
+        for horizon in horizons {
+            dispatch!(level, simd => horizon.forecast(simd, senses, times_s, settings, wanted));
         }
         progress.time_s = time_s;
         progress.row.copy_from_slice(row);
+    }
+}
+
+save_and_load!(Forecaster);
+
+impl Saved for Forecaster {
+    const KIND: &'static str = "forecaster";
+    type Setup = Setup;
+
+    fn setup(&self) -> Setup {
+        self.setup.clone()
+    }
+
+    fn blank(setup: Setup, tape: &Tape) -> Result<Self, Error> {
+        setup.check()?;
+        let lessons = setup.channels * setup.horizons_s.len() * SLOTS;
+        tape.check_holds(lessons * size_of::<reservoirs::State>())?;
+        Self::new(setup)
+    }
+
+    fn exchange(&mut self, tape: &mut Tape) {
+        let Progress { time_s, row, usual_step_s, frozen, senses, horizons } = &mut self.progress;
+        tape.each_finite([time_s]);
+        tape.finite(row);
+        tape.each_not_negative([usual_step_s]);
+        tape.flag(frozen);
+        senses.motion.exchange(tape);
+        senses.reservoirs.exchange(tape);
+        senses.resonator.exchange(tape);
+        horizons.iter_mut().for_each(|horizon| horizon.exchange(tape));
+    }
+}
+
+impl Setup {
+    fn check(&self) -> Result<(), cphy_core::Error> {
+        check_channels(self.channels)?;
+        settings::check_horizons(&self.horizons_s, self.channels)?;
+        self.settings.check()
     }
 }
 

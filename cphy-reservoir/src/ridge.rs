@@ -6,6 +6,7 @@ use faer::{Accum, Mat, MatRef, Par, Side};
 use nalgebra::{DMatrix, DVector, DVectorView};
 
 use crate::Error;
+use crate::saved::Tape;
 
 /// Rows are gathered so that the sums come from matrix products.
 const BATCH_ROWS: usize = 384;
@@ -19,6 +20,15 @@ pub(crate) struct Affine {
 }
 
 impl Affine {
+    pub fn zeros(inputs: usize, outputs: usize) -> Self {
+        Self { weights: DMatrix::zeros(inputs, outputs), bias: DVector::zeros(outputs) }
+    }
+
+    pub fn exchange(&mut self, tape: &mut Tape) {
+        tape.finite(self.weights.as_mut_slice());
+        tape.finite(self.bias.as_mut_slice());
+    }
+
     pub fn apply(&self, state: &[f64], outputs: &mut [f64]) {
         let state = DVectorView::from_slice(state, state.len());
         for ((output, weights), bias) in

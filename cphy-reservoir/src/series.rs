@@ -6,17 +6,17 @@ use crate::error::check_count;
 /// One or more rows of finite values in strictly increasing time. Each row has one value for each
 /// channel.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Series {
+pub struct TimeSeries {
     times_s: Vec<f64>,
     values: Vec<f64>,
     channels: usize,
 }
 
-impl Series {
+impl TimeSeries {
     /// A series with one of `rows` at each of `times_s`.
     ///
     /// # Errors
-    /// [`Error::Input`] if there is no row, if the lengths differ, if time does not increase, or
+    /// [`Error::Invalid`] if there is no row, if the lengths differ, if time does not increase, or
     /// for NaN, a value beyond ±10⁹ or more than 4,096 channels.
     pub fn new<Row: AsRef<[f64]>>(times_s: &[f64], rows: &[Row]) -> Result<Self, Error> {
         InputError::check_length("rows", times_s.len(), rows.len())?;
@@ -34,7 +34,7 @@ impl Series {
     /// A series with one of `rows` every `step_s`, from time zero.
     ///
     /// # Errors
-    /// Those of [`new`](Self::new), and [`Error::Input`] unless the step is above zero.
+    /// Those of [`new`](Self::new), and [`Error::Invalid`] unless the step is above zero.
     pub fn even<Row: AsRef<[f64]>>(step_s: f64, rows: &[Row]) -> Result<Self, Error> {
         InputError::check_positive("the step", step_s)?;
         let times_s: Vec<f64> = (0..rows.len()).map(|row| row as f64 * step_s).collect();
@@ -66,13 +66,17 @@ impl Series {
         rows.clone().zip(rows.skip(steps))
     }
 
-    /// The rows that `write` makes of each row in turn, end to end.
-    pub(crate) fn map_rows(&self, mut write: impl FnMut(&[f64], &mut [f64])) -> Vec<f64> {
+    /// The predictions that `write` makes from each row in turn, end to end.
+    pub(crate) fn map_rows(
+        &self,
+        mut write: impl FnMut(&[f64], &mut [f64]),
+    ) -> Result<Vec<f64>, Error> {
         let mut written = vec![0.0; self.values.len()];
         for ((_, row), into) in self.rows().zip(written.chunks_exact_mut(self.channels)) {
             write(row, into);
         }
-        written
+        let finite = written.iter().all(|value| value.is_finite());
+        finite.then_some(written).ok_or_else(|| crate::saved::invalid("its predictions overflow"))
     }
 
     /// The mean and standard deviation of each channel.
@@ -105,7 +109,7 @@ impl Series {
     }
 }
 
-impl From<&Trajectory> for Series {
+impl From<&Trajectory> for TimeSeries {
     /// The three channels are east, north and up.
     fn from(trajectory: &Trajectory) -> Self {
         Self::of_samples(trajectory.samples())

@@ -4,7 +4,7 @@
 //! error and the interval shrink.
 
 use cphy_core::Enu;
-use cphy_reservoir::{ForecastSettings, Forecaster, Series};
+use cphy_reservoir::{Forecaster, ForecasterSettings, TimeSeries};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -16,8 +16,8 @@ fn main() -> anyhow::Result<()> {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(1);
     let mut measure = |time_s| patrol(time_s).map(|metres| metres + random.random_range(-1.0..1.0));
 
-    let first = Series::new(&[0.0], &[measure(0.0).as_slice()])?;
-    let mut forecaster = Forecaster::fit(&first, &[5.0, 20.0], &ForecastSettings::default())?;
+    let first = TimeSeries::new(&[0.0], &[measure(0.0).as_slice()])?;
+    let mut forecaster = Forecaster::fit(&first, &[5.0, 20.0], &ForecasterSettings::default())?;
 
     for second in 1..=180 {
         let time_s = f64::from(second);

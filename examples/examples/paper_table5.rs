@@ -7,7 +7,8 @@ use cphy_core::nalgebra::DVector;
 use cphy_examples::{Panel, data_path, save_figure};
 use cphy_io::Table;
 use cphy_reservoir::{
-    ContinuousReservoir, ContinuousSettings, ForecastSettings, Forecaster, Readout, Series,
+    ContinuousReservoir, ContinuousReservoirSettings, Forecaster, ForecasterSettings, Readout,
+    TimeSeries,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -50,16 +51,18 @@ impl Run {
         Ok(Self { noisy: noisy.collect(), half: clean.len() / 2, clean })
     }
 
-    fn training(&self) -> Result<Series> {
-        Ok(Series::even(STEP_S, &self.noisy[..self.half])?)
+    fn training(&self) -> Result<TimeSeries> {
+        Ok(TimeSeries::even(STEP_S, &self.noisy[..self.half])?)
     }
 
     fn published(&self, readout: Readout) -> Result<Predictions> {
         let mut predictions = Predictions::default();
         for (rows, horizon_steps) in predictions.iter_mut().zip(HORIZONS) {
-            let settings = ContinuousSettings { readout, horizon_steps, ..Default::default() };
+            let settings =
+                ContinuousReservoirSettings { readout, horizon_steps, ..Default::default() };
             let model = ContinuousReservoir::fit(&self.training()?, &settings)?;
-            *rows = model.predict(&Series::even(STEP_S, &self.noisy)?)?.as_chunks().0[self.half..]
+            *rows = model.predict(&TimeSeries::even(STEP_S, &self.noisy)?)?.as_chunks().0
+                [self.half..]
                 .to_vec();
         }
         Ok(predictions)
@@ -68,7 +71,7 @@ impl Run {
     fn mixture(&self, online_updates: bool) -> Result<Predictions> {
         let horizons_s = HORIZONS.map(|steps| steps as f64 * STEP_S);
         let mut forecaster =
-            Forecaster::fit(&self.training()?, &horizons_s, &ForecastSettings::default())?;
+            Forecaster::fit(&self.training()?, &horizons_s, &ForecasterSettings::default())?;
         if !online_updates {
             forecaster.freeze();
         }

@@ -2,9 +2,9 @@
 
 use nalgebra::{DMatrix, DVector};
 
-use super::{ContinuousSettings, Dynamics, State};
+use super::{ContinuousReservoirSettings, Dynamics, State};
 use crate::ridge::Affine;
-use crate::{Error, Series};
+use crate::{Error, TimeSeries};
 
 /// `ε` for each step of the horizon.
 const DAMPING_A_STEP: f64 = 1e-4;
@@ -15,8 +15,8 @@ const MOST_FEEDBACK: f64 = 1e8;
 pub(super) fn adapt(
     dynamics: &mut Dynamics,
     readout: &Affine,
-    series: &Series,
-    settings: &ContinuousSettings,
+    series: &TimeSeries,
+    settings: &ContinuousReservoirSettings,
 ) -> Result<(), Error> {
     let plain = dynamics.recurrent.clone();
     let output = readout.weights.transpose();

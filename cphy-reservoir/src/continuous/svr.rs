@@ -2,35 +2,30 @@
 //! wide as the states' total variance.
 
 use linfa::Dataset;
-use linfa::traits::{Fit, Predict};
+use linfa::traits::Fit;
 use linfa_svm::Svm;
-use ndarray::{Array1, Array2, ArrayView1};
+use nalgebra::DMatrix;
+use ndarray::{Array1, Array2};
 
+use super::decoder::{Decoder, Features};
 use crate::Error;
+use crate::ridge::Affine;
 
-/// One machine for each channel.
-#[derive(Debug)]
-pub(super) struct SupportVectors(Vec<Svm<f64, f64>>);
-
-impl SupportVectors {
-    pub fn fit(examples: &[(Vec<f64>, &[f64])]) -> Result<Self, Error> {
-        let (units, channels) = (examples[0].0.len(), examples[0].1.len());
-        let states =
-            Array2::from_shape_fn((examples.len(), units), |(row, unit)| examples[row].0[unit]);
-        let width = (units as f64 * states.var(0.0)).max(f64::EPSILON);
-        let settings =
-            Svm::<f64, f64>::params().c_svr(1.0, Some(0.1)).eps(1e-3).gaussian_kernel(width);
-        let machines = (0..channels).map(|channel| {
-            let targets: Array1<f64> = examples.iter().map(|(_, target)| target[channel]).collect();
-            let machine = settings.fit(&Dataset::new(states.clone(), targets));
-            machine.map_err(|error| Error::Readout { reason: error.to_string() })
-        });
-        machines.collect::<Result<_, _>>().map(Self)
+/// Fits one machine for each channel. They share their kernels.
+pub(super) fn fit(examples: &[(Vec<f64>, &[f64])]) -> Result<Decoder, Error> {
+    let (units, channels) = (examples[0].0.len(), examples[0].1.len());
+    let states =
+        Array2::from_shape_fn((examples.len(), units), |(row, unit)| examples[row].0[unit]);
+    let width = (units as f64 * states.var(0.0)).max(f64::EPSILON);
+    let settings = Svm::<f64, f64>::params().c_svr(1.0, Some(0.1)).eps(1e-3).gaussian_kernel(width);
+    let mut output = Affine::zeros(examples.len(), channels);
+    for channel in 0..channels {
+        let targets: Array1<f64> = examples.iter().map(|(_, target)| target[channel]).collect();
+        let machine = settings.fit(&Dataset::new(states.clone(), targets));
+        let machine = machine.map_err(|error| Error::Readout { reason: error.to_string() })?;
+        output.weights.column_mut(channel).copy_from_slice(&machine.alpha[..examples.len()]);
+        output.bias[channel] = -machine.rho;
     }
-
-    pub fn apply(&self, units: &[f64], outputs: &mut [f64]) {
-        for (output, machine) in outputs.iter_mut().zip(&self.0) {
-            *output = machine.predict(ArrayView1::from(units));
-        }
-    }
+    let centres = DMatrix::from_fn(units, examples.len(), |unit, row| states[(row, unit)]);
+    Ok(Decoder { features: Features::Gaussians { centres, width }, output })
 }

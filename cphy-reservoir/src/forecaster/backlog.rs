@@ -1,34 +1,38 @@
-//! Forecasts that wait for their time to come, and the record of those that have been checked.
+//! Forecasts that wait for their time to come.
 
-use serde::{Deserialize, Serialize};
-
-use crate::vector::{distance, lag_fraction};
+use crate::saved::Tape;
 
 /// At most about this many forecasts are kept in the span of one horizon.
 const PER_HORIZON: usize = 24;
-const SLOTS: usize = PER_HORIZON + 2;
+pub(super) const SLOTS: usize = PER_HORIZON + 2;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Slot<T> {
-    pub due_s: f64,
+/// What a kept forecast's channels share.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Slot {
+    due_s: f64,
     /// The time that this forecast stands for: that since the one kept before it.
     pub weight_s: f64,
-    pub content: T,
+    /// See [`Interval::widen`](super::interval::Interval::widen).
+    pub unease: f64,
+    /// The distance that a readout's output of one stands for.
+    pub unit: f64,
 }
 
-/// A queue of fixed size, soonest first.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// A queue of fixed size, soonest first. A forecast is a slot, and a `T` for each channel.
+#[derive(Debug, Clone)]
 pub(super) struct Backlog<T> {
-    slots: Vec<Slot<T>>,
+    pub ahead_s: f64,
+    slots: [Slot; SLOTS],
+    contents: Vec<T>,
     first: usize,
     waiting: usize,
     unkept_s: f64,
 }
 
-impl<T: Clone> Backlog<T> {
-    pub fn new(blank: T) -> Self {
-        let slots = vec![Slot { due_s: 0.0, weight_s: 0.0, content: blank }; SLOTS];
-        Self { slots, first: 0, waiting: 0, unkept_s: 0.0 }
+impl<T: Clone + Default> Backlog<T> {
+    pub fn new(channels: usize, ahead_s: f64) -> Self {
+        let (slots, contents) = (Default::default(), vec![T::default(); SLOTS * channels]);
+        Self { ahead_s, slots, contents, first: 0, waiting: 0, unkept_s: 0.0 }
     }
 
     pub fn clear(&mut self) {
@@ -36,30 +40,45 @@ impl<T: Clone> Backlog<T> {
     }
 
     /// The place to keep the forecast made at `time_s`, if it is time to keep another.
-    pub fn keep(&mut self, time_s: f64, step_s: f64, horizon_s: f64) -> Option<&mut T> {
+    #[inline(always)]
+    pub fn keep(&mut self, time_s: f64, step_s: f64) -> Option<(&mut Slot, &mut [T])> {
         self.unkept_s += step_s;
-        if self.unkept_s < 0.999 * horizon_s / PER_HORIZON as f64 || self.waiting >= SLOTS {
+        if self.unkept_s < 0.999 * self.ahead_s / PER_HORIZON as f64 || self.waiting == SLOTS {
             return None;
         }
-        let slot = &mut self.slots[(self.first % SLOTS + self.waiting) % SLOTS];
+        let (at, channels) = ((self.first + self.waiting) % SLOTS, self.contents.len() / SLOTS);
         self.waiting += 1;
-        slot.due_s = time_s + horizon_s;
+        let slot = &mut self.slots[at];
+        slot.due_s = time_s + self.ahead_s;
         slot.weight_s = std::mem::take(&mut self.unkept_s);
-        Some(&mut slot.content)
+        Some((slot, &mut self.contents[at * channels..][..channels]))
     }
 
     /// Takes out the soonest forecast if `step` has reached it, and writes the truth at its time.
-    pub fn take_due(&mut self, step: &Step, truth: &mut [f64]) -> Option<&Slot<T>> {
-        let slot = &self.slots[self.first % SLOTS];
+    #[inline(always)]
+    pub fn take_due(&mut self, step: &Step, truth: &mut [f64]) -> Option<(Slot, &[T])> {
+        let (at, slot) = (self.first, self.slots[self.first]);
         let early = (step.time_s - slot.due_s) / step.length_s;
         if self.waiting == 0 || early < -1e-3 {
             return None;
         }
-        self.first = (self.first % SLOTS + 1) % SLOTS;
+        self.first = (at + 1) % SLOTS;
         self.waiting -= 1;
-        truth.copy_from_slice(step.to);
-        crate::vector::approach(truth, step.from, early.clamp(0.0, 1.0));
-        Some(slot)
+        for ((truth, to), from) in truth.iter_mut().zip(step.to).zip(step.from) {
+            *truth = to + early.clamp(0.0, 1.0) * (from - to);
+        }
+        Some((slot, &self.contents[at * truth.len()..][..truth.len()]))
+    }
+
+    pub fn exchange(&mut self, tape: &mut Tape, content: impl Fn(&mut T, &mut Tape)) {
+        tape.count(&mut self.first, SLOTS - 1);
+        tape.count(&mut self.waiting, SLOTS);
+        tape.each_not_negative([&mut self.unkept_s]);
+        for slot in &mut self.slots {
+            tape.each_finite([&mut slot.due_s]);
+            tape.each_not_negative([&mut slot.weight_s, &mut slot.unease, &mut slot.unit]);
+        }
+        self.contents.iter_mut().for_each(|own| content(own, tape));
     }
 }
 
@@ -69,33 +88,4 @@ pub(super) struct Step<'a> {
     pub length_s: f64,
     pub from: &'a [f64],
     pub to: &'a [f64],
-}
-
-/// The fading mean error of each candidate, on forecasts made before their truth was known.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Record {
-    errors: Vec<f64>,
-    /// The time that the means stand for.
-    pub judged_s: f64,
-}
-
-impl Record {
-    pub fn new(candidates: usize) -> Self {
-        Self { errors: vec![0.0; candidates], judged_s: 0.0 }
-    }
-
-    pub fn add(&mut self, forecasts: &[f64], truth: &[f64], weight_s: f64, memory_s: f64) {
-        self.judged_s = self.judged_s * (1.0 - lag_fraction(weight_s, memory_s)) + weight_s;
-        for (error, forecast) in self.errors.iter_mut().zip(forecasts.chunks_exact(truth.len())) {
-            *error += weight_s / self.judged_s * (distance(forecast, truth) - *error);
-        }
-    }
-
-    /// The log of how many times smaller the error of `candidate` is than that of `rival`. Errors
-    /// below `floor` count as equal. It is zero for a candidate that is not recorded.
-    pub fn advantage(&self, candidate: usize, rival: usize, floor: f64) -> f64 {
-        self.errors
-            .get(candidate)
-            .map_or(0.0, |own| ((self.errors[rival] + floor) / (own + floor)).ln())
-    }
 }

@@ -1,20 +1,20 @@
-//! The mixture for one horizon: its candidates, their records, and the forecast they agree on.
+//! The mixture for one horizon: it weighs the candidates, and learns from what then happens.
 
-use serde::{Deserialize, Serialize};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 
-use super::backlog::{Backlog, Record, Step};
+use super::backlog::{Backlog, Step};
+use super::candidates::{
+    ANCHORED, Candidates, GUESSES, KINEMATIC, MODELS, READOUTS, RESONATOR, Record, median,
+};
 use super::interval::Interval;
-use super::kinematics::{self, GUESSES};
-use super::reservoir::{READOUTS, RESERVOIRS, Readouts, State};
-use super::{ForecastSettings, Senses, TINY};
-use crate::vector::{add_scaled, distance, lag_fraction, norm};
-
-/// The candidates in order: the kinematic guesses, their blend, the resonator alone and anchored
-/// at the present position, and the reservoirs' readouts.
-const KINEMATIC: usize = GUESSES;
-const RESONATOR: usize = KINEMATIC + 1;
-const FIRST_READOUT: usize = RESONATOR + 2;
-const CANDIDATES: usize = FIRST_READOUT + READOUTS;
+use super::kinematics::{Kinematics, keep_reachable};
+use super::readouts::Readouts;
+use super::reservoirs::State;
+use super::{ForecasterSettings, Senses, TINY};
+use crate::lanes::{load, softmax, splat, with};
+use crate::saved::Tape;
+use crate::vector::{lag_fraction, norm};
 
 /// A forecast can be checked only a horizon later, so the candidates that need no readout are also
 /// tried on this share of it.
@@ -31,57 +31,49 @@ const MODEL_TRUST: [f64; 2] = [2.0, 6.6];
 const MODEL_PRIOR: [f64; 3] = [0.78, -2.3, -2.5];
 /// A readout has no probe, so its one record counts this many times more.
 const READOUT_TRUST: f64 = 1.8;
-/// Within this many mean distances of the median, candidates are averaged rather than outvoted.
-const SOFTNESS: f64 = 1.2;
 
-/// A forecast with what is needed to learn from it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// One channel of a forecast, with what is needed to learn from it.
+#[derive(Debug, Clone, Default)]
 struct Lesson {
-    candidates: Vec<f64>,
-    forecast: Vec<f64>,
-    half_widths: Vec<f64>,
-    unease: f64,
-    states: [Vec<State>; RESERVOIRS],
-    /// The distance that a readout's output of one stands for.
-    unit: f64,
+    candidates: Candidates,
+    state: State,
+    forecast: f64,
+    half_width: f64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Horizon {
+    kinematics: Kinematics,
     lessons: Backlog<Lesson>,
-    record: Record,
-    probes: Backlog<Vec<f64>>,
-    probe_record: Record,
-    readouts: [Readouts; RESERVOIRS],
+    record: Record<3>,
+    probe_kinematics: Kinematics,
+    probes: Backlog<Candidates<2>>,
+    probe_record: Record<2>,
+    readouts: Readouts,
     interval: Interval,
-    candidates: Vec<f64>,
-    scratch: Vec<f64>,
+    /// Work space, with the next field.
+    candidates: Vec<Candidates>,
+    two_rows: Vec<f64>,
     pub forecast: Vec<f64>,
     pub half_widths: Vec<f64>,
     pub reservoir_share: f64,
 }
 
 impl Horizon {
-    pub fn new(channels: usize) -> Self {
-        let rows = |count: usize| vec![0.0; count * channels];
+    pub fn new(channels: usize, horizon_s: f64) -> Self {
         Self {
-            lessons: Backlog::new(Lesson {
-                candidates: rows(CANDIDATES),
-                forecast: rows(1),
-                half_widths: rows(1),
-                states: std::array::from_fn(|_| vec![State::zeros(); channels]),
-                unease: 0.0,
-                unit: 0.0,
-            }),
-            record: Record::new(CANDIDATES),
-            probes: Backlog::new(rows(FIRST_READOUT)),
-            probe_record: Record::new(FIRST_READOUT),
-            readouts: Default::default(),
+            kinematics: Kinematics::new(horizon_s),
+            lessons: Backlog::new(channels, horizon_s),
+            record: Record::new(MEMORY_S + MEMORY_HORIZONS * horizon_s),
+            probe_kinematics: Kinematics::new(PROBE_SHARE * horizon_s),
+            probes: Backlog::new(channels, PROBE_SHARE * horizon_s),
+            probe_record: Record::new(PROBE_MEMORY_S + PROBE_MEMORY_HORIZONS * horizon_s),
+            readouts: Readouts::new(),
             interval: Interval::new(channels),
-            candidates: rows(CANDIDATES),
-            scratch: rows(2),
-            forecast: rows(1),
-            half_widths: rows(1),
+            candidates: vec![Candidates::default(); channels],
+            two_rows: vec![0.0; 2 * channels],
+            forecast: vec![0.0; channels],
+            half_widths: vec![0.0; channels],
             reservoir_share: 0.0,
         }
     }
@@ -93,194 +85,195 @@ impl Horizon {
     }
 
     /// Scores the forecasts whose time `step` has reached, and trains the readouts if `train`.
-    pub fn check(&mut self, step: &Step, horizon_s: f64, settings: &ForecastSettings, train: bool) {
-        let channels = self.forecast.len();
-        let (truth, errors) = self.scratch.split_at_mut(channels);
-        while let Some(probe) = self.probes.take_due(step, truth) {
-            let memory_s = PROBE_MEMORY_S + PROBE_MEMORY_HORIZONS * horizon_s;
-            self.probe_record.add(&probe.content, truth, probe.weight_s, memory_s);
+    #[inline(always)]
+    pub fn check(
+        &mut self,
+        simd: impl Simd,
+        step: &Step,
+        settings: &ForecasterSettings,
+        train: bool,
+    ) {
+        let horizon_s = self.lessons.ahead_s;
+        let (truth, targets) = self.two_rows.split_at_mut(self.forecast.len());
+        while let Some((slot, probes)) = self.probes.take_due(step, truth) {
+            self.probe_record.add(simd, probes.iter(), truth, slot.weight_s);
         }
-        while let Some(slot) = self.lessons.take_due(step, truth) {
-            let (lesson, weight_s) = (&slot.content, slot.weight_s);
-            self.record.add(
-                &lesson.candidates,
-                truth,
-                weight_s,
-                MEMORY_S + MEMORY_HORIZONS * horizon_s,
-            );
-
-            errors.copy_from_slice(truth);
-            add_scaled(errors, -1.0, &lesson.forecast);
-            self.interval.check(
-                errors,
-                &lesson.half_widths,
-                lesson.unease,
-                weight_s,
-                horizon_s,
-                settings.coverage,
-            );
-
+        while let Some((slot, lessons)) = self.lessons.take_due(step, truth) {
+            let weight_s = slot.weight_s;
+            self.record.add(simd, lessons.iter().map(|own| &own.candidates), truth, weight_s);
+            let outcomes = lessons.iter().zip(&*truth);
+            let outcomes = outcomes.map(|(own, truth)| (truth - own.forecast, own.half_width));
+            self.interval.check(outcomes, slot.unease, weight_s, horizon_s, settings.coverage);
             if train {
-                errors.copy_from_slice(truth);
-                add_scaled(errors, -1.0, &lesson.candidates[KINEMATIC * channels..]);
-                errors.iter_mut().for_each(|error| *error /= lesson.unit);
-                // Huber's weight: a surprise pulls no harder than an error of one unit.
-                let weight = weight_s / norm(errors).max(1.0);
-                let kept = 1.0 - lag_fraction(weight_s, settings.memory_s);
-                for (readouts, states) in self.readouts.iter_mut().zip(&lesson.states) {
-                    readouts.learn(states, errors, weight, kept);
+                for ((target, truth), own) in targets.iter_mut().zip(&*truth).zip(lessons) {
+                    *target = (truth - own.candidates.0[MODELS][KINEMATIC]) / slot.unit;
                 }
+                // Huber's weight: a surprise pulls no harder than an error of one unit.
+                let weight = weight_s / norm(targets).max(1.0);
+                let kept = 1.0 - lag_fraction(weight_s, settings.memory_s);
+                self.readouts.learn(
+                    simd,
+                    lessons.iter().map(|own| &own.state),
+                    targets,
+                    weight,
+                    kept,
+                );
             }
         }
     }
 
-    /// Forecasts from the sample at `time_s`, which came `step_s` after the one before.
+    /// Forecasts from the sample at `time_s`, which came `step_s` after the one before. Unless the
+    /// forecast is `wanted`, only what is kept for checking is worked out.
+    #[inline(always)]
     pub fn forecast(
         &mut self,
+        simd: impl Simd,
         senses: &Senses,
-        time_s: f64,
-        step_s: f64,
-        horizon_s: f64,
-        settings: &ForecastSettings,
+        [time_s, step_s]: [f64; 2],
+        settings: &ForecasterSettings,
+        wanted: bool,
     ) {
-        let motion = &senses.motion;
-        let channels = self.forecast.len();
-        let scratch = &mut self.scratch[..channels];
-        let probe_s = PROBE_SHARE * horizon_s;
-
-        // Errors as small as the coordinates' rounding must not rank the candidates.
-        let floor = 1e-6 * motion.typical_speed() * horizon_s + 1e-6;
-        let records = [(&self.record, horizon_s), (&self.probe_record, probe_s)];
-        let evidence =
-            records.map(|(record, ahead_s)| (record.judged_s / ahead_s.max(step_s)).sqrt());
-        let advantage = |candidate: usize, trust: [f64; 2]| {
-            let by = |which: usize| {
-                trust[which]
-                    * evidence[which]
-                    * records[which].0.advantage(candidate, KINEMATIC, floor)
-            };
-            by(0) + by(1)
+        let (motion, horizon_s, probe_s) =
+            (&senses.motion, self.lessons.ahead_s, self.probes.ahead_s);
+        let (probe, lesson) = (self.probes.keep(time_s, step_s), self.lessons.keep(time_s, step_s));
+        if !wanted && probe.is_none() && lesson.is_none() {
+            return;
+        }
+        let judge = Judge {
+            record: &self.record,
+            probe_record: &self.probe_record,
+            evidence: [(self.record.judged_s, horizon_s), (self.probe_record.judged_s, probe_s)]
+                .map(|(judged_s, ahead_s)| (judged_s / ahead_s.max(step_s)).sqrt()),
+            floor: 1e-6 * motion.typical_speed() * horizon_s + 1e-6,
         };
-        let mut guess_weights = kinematics::prior_log_weights(motion, horizon_s);
-        for (guess, weight) in guess_weights.iter_mut().enumerate() {
-            *weight += advantage(guess, GUESS_TRUST);
+        let prior = self.kinematics.prior_log_weights(simd, motion);
+        let guess_weights = softmax([prior + judge.gains(simd, GUESSES, GUESS_TRUST)]);
+        let row = &mut self.two_rows[..self.forecast.len()];
+        if let Some((_, probe)) = probe {
+            let times_s = [time_s, time_s + probe_s];
+            propose(simd, senses, &self.probe_kinematics, times_s, guess_weights, probe, row);
         }
-        normalise(&mut guess_weights);
-        let suspicion = senses.resonator.suspicion(motion.noise);
-        let mut model_weights: [f64; CANDIDATES - KINEMATIC] = std::array::from_fn(|model| {
-            let gain = advantage(KINEMATIC + model, MODEL_TRUST);
-            match model {
-                0 => 0.0,
-                _ if gain < 1e-9 => f64::NEG_INFINITY,
-                1 | 2 => gain + MODEL_PRIOR[model - 1] - suspicion,
-                _ => gain * READOUT_TRUST + MODEL_PRIOR[2],
-            }
-        });
-        normalise(&mut model_weights);
-        self.reservoir_share = 1.0 - model_weights[0];
+        if !wanted && lesson.is_none() {
+            return;
+        }
 
-        if let Some(probe) = self.probes.keep(time_s, step_s, probe_s) {
-            propose(senses, time_s, probe_s, &guess_weights, probe, scratch);
-        }
-        propose(senses, time_s, horizon_s, &guess_weights, &mut self.candidates, scratch);
+        let (times_s, candidates) = ([time_s, time_s + horizon_s], &mut self.candidates[..]);
+        propose(simd, senses, &self.kinematics, times_s, guess_weights, candidates, row);
         let unit = motion.typical_speed() * horizon_s + motion.noise + TINY;
-        let (proposed, corrected) = self.candidates.split_at_mut(FIRST_READOUT * channels);
-        let readouts =
-            self.readouts.iter().zip(&senses.reservoirs).flat_map(|(readouts, reservoir)| {
-                readouts.weights.iter().map(|weights| (weights, &reservoir.states))
-            });
-        for (row, (weights, states)) in corrected.chunks_exact_mut(channels).zip(readouts) {
-            for ((value, base), state) in
-                row.iter_mut().zip(&proposed[KINEMATIC * channels..]).zip(states)
-            {
-                *value = base + unit * weights.dot(state);
-            }
+        for (Candidates(lanes), state) in candidates.iter_mut().zip(&senses.reservoirs.states) {
+            let corrections = self.readouts.apply(simd, state);
+            lanes[READOUTS] = corrections.mul_add(unit, lanes[MODELS][KINEMATIC]).to_array();
         }
+        let [models, readouts] =
+            judge.model_weights(simd, senses.resonator.suspicion(motion.noise));
+        self.reservoir_share = 1.0 - models[KINEMATIC];
+        median(simd, candidates, MODELS, [models, readouts], &mut self.forecast);
+        keep_reachable(motion, settings, horizon_s, &mut self.forecast, &mut self.two_rows);
 
-        let (guesses, models) = self.candidates.split_at(KINEMATIC * channels);
-        median(models, &model_weights, &mut self.forecast, scratch);
-        kinematics::keep_reachable(motion, settings, horizon_s, &mut self.forecast, scratch);
-
-        self.half_widths.fill(0.0);
-        let weights = guess_weights.iter().map(|weight| weight * model_weights[0]);
-        let rows = guesses.chunks_exact(channels).chain(models.chunks_exact(channels).skip(1));
-        for (row, weight) in rows.zip(weights.chain(model_weights[1..].iter().copied())) {
-            for ((width, value), forecast) in
-                self.half_widths.iter_mut().zip(row).zip(&self.forecast)
-            {
-                *width += weight * (value - forecast).abs();
+        // The guesses stand in for their blend.
+        let weights =
+            [guess_weights[0] * models[KINEMATIC], with(models, KINEMATIC, 0.0), readouts];
+        for (channel, Candidates(lanes)) in candidates.iter().enumerate() {
+            let mut disagreement = splat(simd, 0.0);
+            for (lane, weights) in lanes.iter().zip(weights) {
+                disagreement += weights * (load(simd, lane) - self.forecast[channel]).abs();
             }
+            self.half_widths[channel] = disagreement.reduce_sum();
         }
         let unease =
             self.interval.widen(motion, horizon_s, settings.coverage, &mut self.half_widths);
 
-        if let Some(lesson) = self.lessons.keep(time_s, step_s, horizon_s) {
-            lesson.candidates.copy_from_slice(&self.candidates);
-            lesson.forecast.copy_from_slice(&self.forecast);
-            lesson.half_widths.copy_from_slice(&self.half_widths);
-            for (states, reservoir) in lesson.states.iter_mut().zip(&senses.reservoirs) {
-                states.copy_from_slice(&reservoir.states);
+        if let Some((slot, lessons)) = lesson {
+            (slot.unit, slot.unease) = (unit, unease);
+            for (channel, lesson) in lessons.iter_mut().enumerate() {
+                lesson.candidates = candidates[channel];
+                lesson.state = senses.reservoirs.states[channel];
+                lesson.forecast = self.forecast[channel];
+                lesson.half_width = self.half_widths[channel];
             }
-            (lesson.unit, lesson.unease) = (unit, unease);
         }
+    }
+
+    pub fn exchange(&mut self, tape: &mut Tape) {
+        self.lessons.exchange(tape, |lesson, tape| {
+            lesson.candidates.exchange(tape);
+            lesson.state.exchange(tape);
+            tape.each_finite([&mut lesson.forecast, &mut lesson.half_width]);
+        });
+        self.record.exchange(tape);
+        self.probes.exchange(tape, Candidates::exchange);
+        self.probe_record.exchange(tape);
+        self.readouts.exchange(tape);
+        self.interval.exchange(tape);
+        tape.finite(&mut self.forecast);
+        tape.not_negative(&mut self.half_widths);
+        tape.each_finite([&mut self.reservoir_share]);
     }
 }
 
-/// Writes the candidates that come before the readouts. A silent resonator copies the blend.
-fn propose(
-    senses: &Senses,
-    time_s: f64,
-    ahead_s: f64,
-    guess_weights: &[f64],
-    candidates: &mut [f64],
-    scratch: &mut [f64],
+/// Turns the two records into log weights.
+struct Judge<'a> {
+    record: &'a Record<3>,
+    probe_record: &'a Record<2>,
+    /// The root of the number of separate forecasts behind each record.
+    evidence: [f64; 2],
+    /// Errors as small as the coordinates' rounding must not rank the candidates.
+    floor: f64,
+}
+
+impl Judge<'_> {
+    /// What each candidate in a `lane` has gained on the kinematic forecast.
+    #[inline(always)]
+    fn gains<S: Simd>(&self, simd: S, lane: usize, trust: [f64; 2]) -> f64x8<S> {
+        let gains = self.record.advantages(simd, lane, self.floor) * (trust[0] * self.evidence[0]);
+        if lane == READOUTS {
+            return gains;
+        }
+        self.probe_record
+            .advantages(simd, lane, self.floor)
+            .mul_add(trust[1] * self.evidence[1], gains)
+    }
+
+    /// The weights of the last two lanes. A model that has gained nothing has none.
+    #[inline(always)]
+    fn model_weights<S: Simd>(&self, simd: S, suspicion: f64) -> [f64x8<S>; 2] {
+        let never = splat(simd, f64::NEG_INFINITY);
+        let priors = with(with(never, RESONATOR, MODEL_PRIOR[0]), ANCHORED, MODEL_PRIOR[1]);
+        let models = self.gains(simd, MODELS, MODEL_TRUST);
+        let readouts = self.gains(simd, READOUTS, MODEL_TRUST);
+        softmax([
+            with(models.simd_lt(1e-9).select(never, models + priors - suspicion), KINEMATIC, 0.0),
+            readouts.simd_lt(1e-9).select(never, readouts.mul_add(READOUT_TRUST, MODEL_PRIOR[2])),
+        ])
+    }
+}
+
+/// Writes the candidates that come before the readouts, from the first of `times_s` for the second.
+/// A silent resonator copies the blend.
+#[inline(always)]
+fn propose<S: Simd, const N: usize>(
+    simd: S,
+    Senses { motion, resonator, .. }: &Senses,
+    kinematics: &Kinematics,
+    times_s: [f64; 2],
+    guess_weights: [f64x8<S>; 1],
+    candidates: &mut [Candidates<N>],
+    blend: &mut [f64],
 ) {
-    let channels = scratch.len();
-    let (guesses, rest) = candidates.split_at_mut(KINEMATIC * channels);
-    let (blend, rest) = rest.split_at_mut(channels);
-    let (alone, anchored) = rest[..2 * channels].split_at_mut(channels);
-    kinematics::guess(&senses.motion, ahead_s, guesses);
-    median(guesses, guess_weights, blend, scratch);
-    if senses.resonator.position_at(time_s + ahead_s, alone) {
-        senses.resonator.position_at(time_s, scratch);
-        anchored.copy_from_slice(alone);
-        add_scaled(anchored, -1.0, scratch);
-        add_scaled(anchored, 1.0, &senses.motion.position);
-    } else {
-        alone.copy_from_slice(blend);
-        anchored.copy_from_slice(blend);
+    let gains = kinematics.gains(simd, motion);
+    for (Candidates(lanes), axis) in candidates.iter_mut().zip(&motion.axes) {
+        lanes[GUESSES] = kinematics.guess(simd, &gains, axis).to_array();
     }
-}
-
-/// Turns log weights into weights that sum to one.
-fn normalise(weights: &mut [f64]) {
-    let largest = weights.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    weights.iter_mut().for_each(|weight| *weight = (*weight - largest).exp());
-    let total: f64 = weights.iter().sum();
-    weights.iter_mut().for_each(|weight| *weight /= total);
-}
-
-/// Weiszfeld's steps from the weighted mean of `rows` towards their geometric median, which one
-/// wild candidate cannot drag away.
-fn median(rows: &[f64], weights: &[f64], middle: &mut [f64], pull: &mut [f64]) {
-    const STEPS: usize = 3;
-    let channels = middle.len();
-    let weighted = || rows.chunks_exact(channels).zip(weights).filter(|(_, weight)| **weight > 0.0);
-    middle.fill(0.0);
-    weighted().for_each(|(row, &weight)| add_scaled(middle, weight, row));
-    let mut spread: f64 = weighted().map(|(row, weight)| weight * distance(row, middle)).sum();
-    for _ in 0..STEPS {
-        pull.fill(0.0);
-        let softening = SOFTNESS * spread + TINY;
-        let mut total = 0.0;
-        spread = 0.0;
-        for (row, weight) in weighted() {
-            let away = distance(row, middle);
-            let share = weight / (away + softening);
-            add_scaled(pull, share, row);
-            total += share;
-            spread += weight * away;
+    let (now, then) = (resonator.phases(simd, times_s[0]), resonator.phases(simd, times_s[1]));
+    median(simd, candidates, GUESSES, guess_weights, blend);
+    for (channel, Candidates(lanes)) in candidates.iter_mut().enumerate() {
+        let mut models = splat(simd, blend[channel]);
+        if let (Some(now), Some(then)) = (now, then) {
+            let alone = resonator.position(simd, channel, then);
+            let anchored =
+                alone - resonator.position(simd, channel, now) + motion.axes[channel].position;
+            models = with(with(models, RESONATOR, alone), ANCHORED, anchored);
         }
-        middle.iter_mut().zip(&*pull).for_each(|(middle, pull)| *middle = pull / total);
+        lanes[MODELS] = models.to_array();
     }
 }

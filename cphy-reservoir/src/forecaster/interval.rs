@@ -1,8 +1,7 @@
 //! Prediction intervals: an expected error, times a factor that the misses adjust.
 
-use serde::{Deserialize, Serialize};
-
 use super::motion::Motion;
+use crate::saved::Tape;
 use crate::vector::{lag_fraction, norm};
 
 /// Errors are remembered for this many seconds plus this many horizons.
@@ -27,7 +26,7 @@ const ADAPTATION_S: f64 = 3.0;
 /// Stands in for the speed of a drone that has been seen only once.
 const UNKNOWN_SPEED: f64 = 10.0;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Interval {
     mean_errors: Vec<f64>,
     mean_unease: f64,
@@ -47,11 +46,10 @@ impl Interval {
         }
     }
 
-    /// Takes in each channel's error of a forecast that had `half_widths`.
+    /// Takes in each channel's error of a forecast, with the half-width that it had.
     pub fn check(
         &mut self,
-        errors: &[f64],
-        half_widths: &[f64],
+        outcomes: impl Iterator<Item = (f64, f64)>,
         unease: f64,
         weight_s: f64,
         horizon_s: f64,
@@ -61,11 +59,10 @@ impl Interval {
         self.judged_s = self.judged_s * (1.0 - fading) + weight_s;
         self.checked_s += weight_s;
         self.mean_unease += weight_s / self.judged_s * (unease - self.mean_unease);
-        let mut misses = 0.0;
-        for ((mean, error), &half_width) in self.mean_errors.iter_mut().zip(errors).zip(half_widths)
-        {
+        let (mut misses, each) = (0.0, (self.mean_errors.len() as f64).recip());
+        for (mean, (error, half_width)) in self.mean_errors.iter_mut().zip(outcomes) {
             *mean += weight_s / self.judged_s * (error.abs() - *mean);
-            misses += f64::from(error.abs() > half_width) / errors.len() as f64;
+            misses += f64::from(error.abs() > half_width) * each;
         }
         let rate = ADAPTATION * (weight_s / (horizon_s + ADAPTATION_S)).min(1.0);
         // Bounded, so that a long hover or one wild stretch is soon forgotten.
@@ -97,5 +94,11 @@ impl Interval {
                 * (OWN * relevance * mean + shared + DISAGREEMENT * *width + doubt * prior + blind);
         }
         unease
+    }
+
+    pub fn exchange(&mut self, tape: &mut Tape) {
+        tape.not_negative(&mut self.mean_errors);
+        tape.each_not_negative([&mut self.mean_unease, &mut self.judged_s, &mut self.checked_s]);
+        tape.each_finite([&mut self.log_factor]);
     }
 }

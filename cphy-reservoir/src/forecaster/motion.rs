@@ -1,13 +1,18 @@
 //! What the drone is doing now: position, velocity and acceleration from noisy, uneven samples.
 
-use serde::{Deserialize, Serialize};
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 
-use crate::vector::{add_scaled, approach, dot, lag_fraction, norm};
+use super::TINY;
+use crate::lanes::{Lane, PLACES, lag_fraction, ln, load, softmax, splat, with};
+use crate::saved::Tape;
 
-/// The response times of the constant-velocity filters, and of those that expect no motion.
-const MOVING_S: [f64; 7] = [0.04, 0.1, 0.2, 0.4, 0.8, 1.6, 4.0];
-const STILL_S: [f64; 2] = [0.5, 2.5];
-const FILTERS: usize = MOVING_S.len() + STILL_S.len();
+/// The response times of the constant-velocity filters, and of those that expect no motion. The
+/// last of each is repeated to fill its lane.
+const RESPONSES_S: [Lane; 2] =
+    [[0.04, 0.1, 0.2, 0.4, 0.8, 1.6, 4.0, 4.0], [0.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5, 2.5]];
+const FILTERS: [f64; 2] = [7.0, 2.0];
+const MOVING: usize = 0;
 /// A filter is judged on about this many seconds plus this many samples.
 const JUDGED_S: f64 = 0.82;
 const JUDGED_SAMPLES: f64 = 4.4;
@@ -20,68 +25,42 @@ const CRUISE_LAG_S: f64 = 20.0;
 /// The centre, the typical speed and the peaks look back about this far.
 const HABIT_S: f64 = 49.0;
 
-/// A Kalman filter of position and velocity. All channels share its gains, so it turns with them.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Filter {
-    response_s: f64,
-    moving: bool,
+/// A lane of Kalman filters of position and velocity. All channels share their gains, so they turn
+/// with the flight.
+#[derive(Debug, Clone, Default)]
+#[repr(C, align(64))]
+struct Bank {
     /// Position, cross and velocity terms, in units of the measurement's variance.
-    covariance: [f64; 3],
-    position: Vec<f64>,
-    velocity: Vec<f64>,
-    mean_square_error: f64,
+    covariance: [Lane; 3],
+    mean_square_errors: Lane,
 }
 
-impl Filter {
-    fn restart(&mut self, row: &[f64]) {
-        self.covariance = [1.0, 0.0, if self.moving { 1e8 } else { 0.0 }];
-        self.position.copy_from_slice(row);
-        self.velocity.fill(0.0);
-    }
-
-    /// Returns the squared distance by which the filter missed `row`.
-    fn update(&mut self, dt: f64, row: &[f64]) -> f64 {
-        // A quicker response would change nothing but the rounding error.
-        let ratio = (dt / self.response_s).min(5.0);
-        let (drift, push) = if self.moving { (0.0, ratio.powi(4)) } else { (ratio * ratio, 0.0) };
-        let [pp, pv, vv] = self.covariance;
-        let pp = pp + dt * (2.0 * pv + dt * vv) + drift + push / 3.0;
-        let pv = pv + dt * vv + push / (2.0 * dt);
-        let vv = vv + push / (dt * dt);
-        let gains = [pp / (pp + 1.0), pv / (pp + 1.0)];
-        self.covariance = [gains[0], gains[1], vv - gains[1] * pv];
-
-        let mut missed = 0.0;
-        for ((position, velocity), value) in
-            self.position.iter_mut().zip(&mut self.velocity).zip(row)
-        {
-            let innovation = value - (*position + dt * *velocity);
-            *position += dt * *velocity + gains[0] * innovation;
-            *velocity += gains[1] * innovation;
-            missed += innovation * innovation;
-        }
-        missed
-    }
+/// The motion in one channel.
+#[derive(Debug, Clone, Default)]
+#[repr(C, align(64))]
+pub(super) struct Axis {
+    /// The positions and the velocities of each bank.
+    filtered: [[Lane; 2]; 2],
+    mean_velocity: f64,
+    pub position: f64,
+    pub velocity: f64,
+    pub acceleration: f64,
+    /// The acceleration and velocity, smoothed for longer.
+    pub sustained_acceleration: f64,
+    pub cruise_velocity: f64,
+    /// The mean of the recent positions.
+    pub centre: f64,
 }
 
-/// The estimate of a bank of filters, each weighted by how well it has lately predicted.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// The estimate of many filters, each weighted by how well it has lately predicted.
+#[derive(Debug, Clone, Default)]
 pub(super) struct Motion {
-    filters: [Filter; FILTERS],
+    banks: [Bank; 2],
     judged_samples: f64,
     flown_s: f64,
     since_restart_s: f64,
-    previous_velocity: Vec<f64>,
-    mean_velocity: Vec<f64>,
     mean_square_speed: f64,
-    pub position: Vec<f64>,
-    pub velocity: Vec<f64>,
-    pub acceleration: Vec<f64>,
-    /// The acceleration and velocity, smoothed for longer.
-    pub sustained_acceleration: Vec<f64>,
-    pub cruise_velocity: Vec<f64>,
-    /// The mean of the recent positions.
-    pub centre: Vec<f64>,
+    pub axes: Vec<Axis>,
     /// The root mean square error of one channel, one sample ahead.
     pub noise: f64,
     pub peak_speed: f64,
@@ -90,33 +69,13 @@ pub(super) struct Motion {
 
 impl Motion {
     pub fn new(channels: usize) -> Self {
-        let zeros = || vec![0.0; channels];
-        let filter = |index: usize| Filter {
-            response_s: *MOVING_S.get(index).unwrap_or_else(|| &STILL_S[index - MOVING_S.len()]),
-            moving: index < MOVING_S.len(),
-            covariance: [0.0; 3],
-            position: zeros(),
-            velocity: zeros(),
-            mean_square_error: 0.0,
-        };
-        Self {
-            filters: std::array::from_fn(filter),
-            judged_samples: 0.0,
-            flown_s: 0.0,
-            since_restart_s: 0.0,
-            previous_velocity: zeros(),
-            mean_velocity: zeros(),
-            mean_square_speed: 0.0,
-            position: zeros(),
-            velocity: zeros(),
-            acceleration: zeros(),
-            sustained_acceleration: zeros(),
-            cruise_velocity: zeros(),
-            centre: zeros(),
-            noise: 0.0,
-            peak_speed: 0.0,
-            peak_acceleration: 0.0,
-        }
+        Self { axes: vec![Axis::default(); channels], ..Self::default() }
+    }
+
+    /// The sum of `term` over the channels.
+    #[inline(always)]
+    pub fn sum(&self, term: impl Fn(&Axis) -> f64) -> f64 {
+        self.axes.iter().map(term).sum()
     }
 
     /// The root mean square of the recent speeds.
@@ -125,8 +84,9 @@ impl Motion {
     }
 
     /// One for a flight that has kept its velocity, falling to zero for one that goes nowhere.
+    #[inline(always)]
     pub fn steadiness(&self) -> f64 {
-        dot(&self.mean_velocity, &self.mean_velocity) / (self.mean_square_speed + super::TINY)
+        self.sum(|axis| axis.mean_velocity.powi(2)) / (self.mean_square_speed + TINY)
     }
 
     /// Whether two samples in a row have been seen since the start or the last gap.
@@ -136,78 +96,128 @@ impl Motion {
 
     /// Starts from rest at `row`, keeping what is known of the flight as a whole.
     pub fn restart(&mut self, row: &[f64]) {
-        self.filters.iter_mut().for_each(|filter| filter.restart(row));
-        self.since_restart_s = 0.0;
-        self.position.copy_from_slice(row);
-        if self.flown_s == 0.0 {
-            self.centre.copy_from_slice(row);
+        for (bank, velocity_variance) in self.banks.iter_mut().zip([1e8, 0.0]) {
+            bank.covariance = [1.0, 0.0, velocity_variance].map(|term| [term; _]);
         }
-        self.velocity.fill(0.0);
-        self.acceleration.fill(0.0);
-        self.sustained_acceleration.fill(0.0);
-        self.cruise_velocity.fill(0.0);
+        self.since_restart_s = 0.0;
+        for (axis, &position) in self.axes.iter_mut().zip(row) {
+            *axis = Axis {
+                filtered: [[[position; _], [0.0; _]]; 2],
+                position,
+                mean_velocity: axis.mean_velocity,
+                centre: if self.flown_s == 0.0 { position } else { axis.centre },
+                ..Axis::default()
+            };
+        }
     }
 
-    pub fn update(&mut self, step_s: f64, row: &[f64]) {
+    #[inline(always)]
+    pub fn update(&mut self, simd: impl Simd, step_s: f64, row: &[f64]) {
         let knew_velocity = self.knows_velocity();
-        self.previous_velocity.copy_from_slice(&self.velocity);
-        let response_s = self.filter(step_s, row);
+        let [moving, still] = self.filter(simd, step_s, row);
         self.since_restart_s += step_s;
         self.flown_s += step_s;
 
-        if knew_velocity {
-            for (acceleration, lag_s) in [
-                (&mut self.acceleration, ACCELERATION_LAG_S + response_s),
-                (&mut self.sustained_acceleration, TURN_LAG_S),
-            ] {
-                let fraction = lag_fraction(step_s, lag_s);
-                let changes = self.velocity.iter().zip(&self.previous_velocity);
-                for (acceleration, (now, before)) in acceleration.iter_mut().zip(changes) {
-                    *acceleration += fraction * ((now - before) / step_s - *acceleration);
-                }
-            }
-        }
-        let cruise = lag_fraction(step_s, CRUISE_LAG_S).max(step_s / self.since_restart_s);
-        approach(&mut self.cruise_velocity, &self.velocity, cruise);
-
-        let fading = lag_fraction(step_s, HABIT_S);
+        let responses_s =
+            moving * load(simd, &RESPONSES_S[0]) + still * load(simd, &RESPONSES_S[1]);
+        let lags_s = load(simd, &[0.0, TURN_LAG_S, CRUISE_LAG_S, HABIT_S, 1.0, 1.0, 1.0, 1.0]);
+        let lags_s = with(lags_s, 0, ACCELERATION_LAG_S + responses_s.reduce_sum());
+        let [quick, sustained, cruise, fading, ..] =
+            lag_fraction(splat(simd, step_s) / lags_s).to_array();
+        let cruise = cruise.max(step_s / self.since_restart_s);
         let habit = fading.max(step_s / self.flown_s);
-        approach(&mut self.centre, &self.position, habit);
-        approach(&mut self.mean_velocity, &self.velocity, habit);
-        let speed = norm(&self.velocity);
-        self.mean_square_speed += habit * (speed * speed - self.mean_square_speed);
-        self.peak_speed = speed.max(self.peak_speed * (1.0 - fading));
-        self.peak_acceleration =
-            norm(&self.acceleration).max(self.peak_acceleration * (1.0 - fading));
+        let approach =
+            |value: &mut f64, target: f64, fraction: f64| *value += fraction * (target - *value);
+        for axis in &mut self.axes {
+            let [[positions, velocities], [still_positions, _]] = &axis.filtered;
+            let velocity = (moving * load(simd, velocities)).reduce_sum();
+            let blend = moving * load(simd, positions) + still * load(simd, still_positions);
+            if knew_velocity {
+                let change = (velocity - axis.velocity) / step_s;
+                approach(&mut axis.acceleration, change, quick);
+                approach(&mut axis.sustained_acceleration, change, sustained);
+            }
+            (axis.position, axis.velocity) = (blend.reduce_sum(), velocity);
+            approach(&mut axis.cruise_velocity, velocity, cruise);
+            approach(&mut axis.centre, axis.position, habit);
+            approach(&mut axis.mean_velocity, velocity, habit);
+        }
+        let square_speed = self.sum(|axis| axis.velocity.powi(2));
+        let acceleration = self.sum(|axis| axis.acceleration.powi(2)).sqrt();
+        approach(&mut self.mean_square_speed, square_speed, habit);
+        self.peak_speed = square_speed.sqrt().max(self.peak_speed * (1.0 - fading));
+        self.peak_acceleration = acceleration.max(self.peak_acceleration * (1.0 - fading));
     }
 
-    /// Updates and blends the filters. Returns the blend's response time.
-    fn filter(&mut self, step_s: f64, row: &[f64]) -> f64 {
-        let memory = JUDGED_SAMPLES + JUDGED_S / step_s;
+    /// Updates the filters, and returns their weights.
+    #[inline(always)]
+    fn filter<S: Simd>(&mut self, simd: S, dt: f64, row: &[f64]) -> [f64x8<S>; 2] {
+        let memory = JUDGED_SAMPLES + JUDGED_S / dt;
         self.judged_samples = (self.judged_samples + 1.0).min(memory);
-        let mut best = f64::INFINITY;
-        for filter in &mut self.filters {
-            let missed = filter.update(step_s, row);
-            filter.mean_square_error += (missed - filter.mean_square_error) / self.judged_samples;
-            best = best.min(filter.mean_square_error);
-        }
-        self.noise = (best / row.len() as f64).sqrt();
+        let zero = splat(simd, 0.0);
+        let mut errors = [zero; 2];
+        for (index, bank) in self.banks.iter_mut().enumerate() {
+            // A quicker response would change nothing but the rounding error.
+            let ratio = (splat(simd, dt) / load(simd, &RESPONSES_S[index])).min(5.0);
+            let square = ratio * ratio;
+            let (drift, push) =
+                if index == MOVING { (zero, square * square) } else { (square, zero) };
+            let [pp, pv, vv] = &bank.covariance;
+            let (pp, pv, vv) = (load(simd, pp), load(simd, pv), load(simd, vv));
+            let pp = pp + (pv * 2.0 + vv * dt) * dt + drift + push * (1.0 / 3.0);
+            let pv = pv + vv * dt + push * (0.5 / dt);
+            let vv = vv + push * (dt * dt).recip();
+            let gains = [pp / (pp + 1.0), pv / (pp + 1.0)];
+            bank.covariance =
+                [gains[0].to_array(), gains[1].to_array(), (vv - gains[1] * pv).to_array()];
 
-        let weights = self.filters.each_ref().map(|filter| {
-            let ratio = (best + super::TINY) / (filter.mean_square_error + super::TINY);
-            // One step cannot tell the filters apart, and most drones move.
-            let ruled_out = !filter.moving && self.judged_samples < 2.0;
-            if ruled_out { 0.0 } else { ratio.powf(TEMPER * self.judged_samples) }
-        });
-        let total: f64 = weights.iter().sum();
-        self.position.fill(0.0);
-        self.velocity.fill(0.0);
-        let mut response_s = 0.0;
-        for (filter, weight) in self.filters.iter().zip(weights) {
-            add_scaled(&mut self.position, weight / total, &filter.position);
-            add_scaled(&mut self.velocity, weight / total, &filter.velocity);
-            response_s += weight / total * filter.response_s;
+            let mut missed = zero;
+            for (axis, &value) in self.axes.iter_mut().zip(row) {
+                let [positions, velocities] = &mut axis.filtered[index];
+                let expected = load(simd, velocities).mul_add(dt, load(simd, positions));
+                let innovation = -expected + value;
+                *positions = gains[0].mul_add(innovation, expected).to_array();
+                *velocities = gains[1].mul_add(innovation, load(simd, velocities)).to_array();
+                missed = innovation.mul_add(innovation, missed);
+            }
+            let before = load(simd, &bank.mean_square_errors);
+            errors[index] = (missed - before).mul_add(self.judged_samples.recip(), before).max(0.0);
+            bank.mean_square_errors = errors[index].to_array();
         }
-        response_s
+        self.noise = (errors[0].min(errors[1]).reduce_min() / row.len() as f64).sqrt();
+
+        // One step cannot tell the filters apart, and most drones move.
+        let counted = [FILTERS[0], if self.judged_samples < 2.0 { 0.0 } else { FILTERS[1] }];
+        for (error, counted) in errors.iter_mut().zip(counted) {
+            let likelihood = ln(*error + TINY) * (-TEMPER * self.judged_samples);
+            *error = load(simd, &PLACES)
+                .simd_lt(counted)
+                .select(likelihood, splat(simd, f64::NEG_INFINITY));
+        }
+        softmax(errors)
+    }
+
+    pub fn exchange(&mut self, tape: &mut Tape) {
+        for bank in &mut self.banks {
+            tape.finite(bank.covariance.as_flattened_mut());
+            tape.not_negative(&mut bank.mean_square_errors);
+        }
+        tape.each_not_negative([
+            &mut self.judged_samples,
+            &mut self.flown_s,
+            &mut self.since_restart_s,
+        ]);
+        tape.each_not_negative([&mut self.mean_square_speed, &mut self.noise]);
+        tape.each_not_negative([&mut self.peak_speed, &mut self.peak_acceleration]);
+        for axis in &mut self.axes {
+            tape.finite(axis.filtered.as_flattened_mut().as_flattened_mut());
+            tape.each_finite([&mut axis.position, &mut axis.velocity, &mut axis.acceleration]);
+            tape.each_finite([
+                &mut axis.centre,
+                &mut axis.mean_velocity,
+                &mut axis.cruise_velocity,
+            ]);
+            tape.each_finite([&mut axis.sustained_acceleration]);
+        }
     }
 }

@@ -1,13 +1,12 @@
 //! The recent path, summarised in a fixed number of points whatever the sample rate.
 
-use serde::{Deserialize, Serialize};
-
+use crate::saved::Tape;
 use crate::vector::approach;
 
 pub(super) const POINTS: usize = 64;
 
 /// The mean of a run of samples.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Point {
     pub samples: f64,
     pub time_s: f64,
@@ -26,7 +25,7 @@ impl Point {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Outline {
     points: Vec<Point>,
     used: usize,
@@ -42,13 +41,13 @@ impl Outline {
 
     /// Oldest first.
     pub fn points(&self) -> &[Point] {
-        &self.points[..self.used.min(POINTS)]
+        &self.points[..self.used]
     }
 
     /// Adds a sample and forgets those older than `memory_s`. Returns whether it began a point.
     pub fn push(&mut self, time_s: f64, row: &[f64], memory_s: f64) -> bool {
         let stale = self.points().partition_point(|point| point.time_s < time_s - memory_s);
-        self.used = self.points().len() - stale;
+        self.used -= stale;
         self.points.rotate_left(stale);
 
         let width_s = (time_s - self.points[0].time_s) / POINTS as f64;
@@ -67,10 +66,20 @@ impl Outline {
         true
     }
 
+    pub fn exchange(&mut self, tape: &mut Tape) {
+        tape.count(&mut self.used, POINTS);
+        tape.each_finite([&mut self.opened_s]);
+        for point in &mut self.points {
+            tape.each_not_negative([&mut point.samples, &mut point.spread_s2]);
+            tape.each_finite([&mut point.time_s]);
+            tape.finite(&mut point.row);
+        }
+    }
+
     fn merge_closest(&mut self) {
         // Rounded, so that evenly spaced points merge in the same order on any clock.
         let apart = |later: &usize| {
-            ((self.points[*later].time_s - self.points[later - 1].time_s) * 1e4).round() as u64
+            ((self.points[*later].time_s - self.points[later - 1].time_s) * 1e4 + 0.5) as i64
         };
         let later = (1..POINTS).min_by_key(apart).unwrap_or(1);
         let (before, after) = self.points.split_at_mut(later);

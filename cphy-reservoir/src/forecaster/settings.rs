@@ -6,7 +6,7 @@ use crate::error::check_count;
 /// What a [`Forecaster`](crate::Forecaster) may assume and must give. It finds the rest itself.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ForecastSettings {
+pub struct ForecasterSettings {
     /// How often a measured value should fall inside its interval: from 0.5 to 0.999, 0.9 by
     /// default.
     pub coverage: f64,
@@ -21,13 +21,13 @@ pub struct ForecastSettings {
     pub seed: u64,
 }
 
-impl Default for ForecastSettings {
+impl Default for ForecasterSettings {
     fn default() -> Self {
         Self { coverage: 0.9, max_speed: None, max_acceleration: None, memory_s: 300.0, seed: 0 }
     }
 }
 
-impl ForecastSettings {
+impl ForecasterSettings {
     pub(crate) fn check(&self) -> Result<(), InputError> {
         let usable = (0.5..=0.999).contains(&self.coverage);
         InputError::check("the coverage", self.coverage, usable, "from 0.5 to 0.999")?;
@@ -41,8 +41,9 @@ impl ForecastSettings {
     }
 }
 
-pub(super) fn check_horizons(horizons_s: &[f64]) -> Result<(), InputError> {
+pub(super) fn check_horizons(horizons_s: &[f64], channels: usize) -> Result<(), InputError> {
     check_count("the number of horizons", horizons_s.len(), 256, "from 1 to 256")?;
+    check_count("channels times horizons", channels * horizons_s.len(), 16_384, "at most 16,384")?;
     for &horizon_s in horizons_s {
         let usable = (1e-6..=86_400.0).contains(&horizon_s);
         InputError::check(

@@ -1,11 +1,13 @@
 use cphy_core::nalgebra::Rotation3;
 use cphy_core::{Enu, Forecast, Trajectory, TrajectoryForecaster};
-use cphy_reservoir::{Error, ForecastSettings, ReservoirForecaster, WalkSettings, forecast_flight};
+use cphy_reservoir::{
+    Error, ForecasterSettings, ReservoirForecaster, WalkSettings, forecast_flight,
+};
 
 use crate::{clock, figure_of_eight, simulate};
 
 fn walk(flight: &Trajectory, fit_s: f64, horizon_s: f64) -> Vec<Forecast> {
-    let settings = WalkSettings { fit_s, horizon_s, ..Default::default() };
+    let settings = WalkSettings { fit_s, horizon_s, online_updates: false, ..Default::default() };
     forecast_flight(flight, &settings).unwrap().predictions
 }
 
@@ -65,8 +67,13 @@ fn rotating_and_moving_a_flight_does_the_same_to_its_forecasts() {
 fn intervals_around_noise_cover_as_asked() {
     let flight = simulate(clock(10.0, 400.0), 2.0, |_| Enu::zeros());
     for coverage in [0.6, 0.9] {
-        let forecaster = ForecastSettings { coverage, ..Default::default() };
-        let settings = WalkSettings { horizon_s: 1.0, forecaster, ..Default::default() };
+        let forecaster = ForecasterSettings { coverage, ..Default::default() };
+        let settings = WalkSettings {
+            horizon_s: 1.0,
+            online_updates: false,
+            forecaster,
+            ..Default::default()
+        };
         let forecasts = forecast_flight(&flight, &settings).unwrap().predictions;
         let inside = forecasts.iter().filter_map(|forecast| {
             let east = flight.position_at(forecast.time_s)?.x;
@@ -89,9 +96,9 @@ fn forecasts_respect_the_vehicles_limits() {
         let forecasts = ReservoirForecaster::new(settings).unwrap().forecast(&history, &[4.0]);
         forecasts.unwrap()[0].position - circle(100.0)
     };
-    let slow = ahead(ForecastSettings { max_speed: Some(3.0), ..Default::default() });
+    let slow = ahead(ForecasterSettings { max_speed: Some(3.0), ..Default::default() });
     approx::assert_abs_diff_eq!(slow.norm(), 12.0, epsilon = 0.01);
-    let stiff = ahead(ForecastSettings { max_acceleration: Some(0.5), ..Default::default() });
+    let stiff = ahead(ForecasterSettings { max_acceleration: Some(0.5), ..Default::default() });
     let straight = Enu::new(-(20.0_f64.sin()), 20.0_f64.cos(), 0.0) * 40.0;
     approx::assert_abs_diff_eq!((stiff - straight).norm(), 4.0, epsilon = 0.4);
 }
@@ -112,6 +119,6 @@ fn a_walk_needs_something_after_the_fit() {
     let flight = simulate(clock(1.0, 60.0), 0.0, figure_of_eight);
     let fit = |fit_s| forecast_flight(&flight, &WalkSettings { fit_s, ..Default::default() });
     assert!(matches!(fit(60.0), Err(Error::NothingAfterFit { .. })));
-    assert!(matches!(fit(f64::NAN), Err(Error::Input(_))));
+    assert!(matches!(fit(f64::NAN), Err(Error::Invalid(_))));
     assert_eq!(fit(0.0).unwrap().predictions.len(), 60);
 }

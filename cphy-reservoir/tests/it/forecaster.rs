@@ -1,16 +1,16 @@
 use cphy_core::Enu;
-use cphy_reservoir::{Error, ForecastSettings, Forecaster, Series};
+use cphy_reservoir::{Error, Forecaster, ForecasterSettings, TimeSeries};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use crate::{clock, figure_of_eight, simulate};
 
-fn fit(series: &Series) -> Forecaster {
-    Forecaster::fit(series, &[2.0, 15.0], &ForecastSettings::default()).unwrap()
+fn fit(series: &TimeSeries) -> Forecaster {
+    Forecaster::fit(series, &[2.0, 15.0], &ForecasterSettings::default()).unwrap()
 }
 
-fn laps(duration_s: f64) -> Series {
-    Series::from(&simulate(clock(1.0, duration_s), 0.5, figure_of_eight))
+fn laps(duration_s: f64) -> TimeSeries {
+    TimeSeries::from(&simulate(clock(1.0, duration_s), 0.5, figure_of_eight))
 }
 
 fn fly(forecaster: &mut Forecaster, seconds: std::ops::Range<u32>, path: impl Fn(f64) -> Enu) {
@@ -56,7 +56,7 @@ fn any_number_of_channels_is_forecast_and_a_constant_one_stays() {
                 .collect()
         };
         let rows: Vec<_> = clock(2.0, 100.0).map(row).collect();
-        for prediction in fit(&Series::even(0.5, &rows).unwrap()).predictions() {
+        for prediction in fit(&TimeSeries::even(0.5, &rows).unwrap()).predictions() {
             approx::assert_abs_diff_eq!(
                 prediction.values,
                 &row(prediction.time_s)[..],
@@ -70,7 +70,7 @@ fn any_number_of_channels_is_forecast_and_a_constant_one_stays() {
 #[test]
 fn a_loaded_forecaster_resumes_bit_for_bit() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("state.json");
+    let path = folder.path().join("state");
     for duration_s in [0, 30, 130] {
         let mut original = fit(&laps(duration_s.into()));
         original.save(&path).unwrap();
@@ -84,29 +84,17 @@ fn a_loaded_forecaster_resumes_bit_for_bit() {
 }
 
 #[test]
-fn damaged_and_newer_states_are_refused() {
-    let json = fit(&laps(20.0)).to_json();
-    let load = |from, to| Forecaster::from_json(&json.replacen(from, to, 1));
-    let newer = load("\"format_version\":1", "\"format_version\":2");
-    assert!(matches!(newer, Err(Error::NewerFormat { found: 2, .. })));
-    assert!(matches!(load("\"centre\":[", "\"centre\":[1,"), Err(Error::InvalidState { .. })));
-    assert!(matches!(load("\"channels\":3", "\"channels\":4"), Err(Error::InvalidState { .. })));
-    assert!(matches!(load("\"coverage\":0.9", "\"coverage\":9"), Err(Error::Input(_))));
-    assert!(matches!(Forecaster::from_json("[]"), Err(Error::InvalidState { .. })));
-}
-
-#[test]
 fn a_refused_row_changes_nothing() {
     let mut forecaster = fit(&laps(20.0));
-    let before = forecaster.to_json();
+    let before = forecaster.to_bytes();
     for (time_s, row) in
         [(21.0, &[f64::NAN; 3][..]), (21.0, &[0.0; 2]), (20.0, &[0.0; 3]), (f64::NAN, &[0.0; 3])]
     {
-        assert!(matches!(forecaster.observe(time_s, row), Err(Error::Input(_))));
+        assert!(matches!(forecaster.observe(time_s, row), Err(Error::Invalid(_))));
     }
-    assert_eq!(forecaster.to_json(), before);
-    assert!(Series::even(1.0, &[[f64::INFINITY]]).is_err());
-    assert!(Series::even::<[f64; 1]>(1.0, &[]).is_err());
+    assert_eq!(forecaster.to_bytes(), before);
+    assert!(TimeSeries::even(1.0, &[[f64::INFINITY]]).is_err());
+    assert!(TimeSeries::even::<[f64; 1]>(1.0, &[]).is_err());
 }
 
 #[test]
@@ -130,7 +118,7 @@ fn wild_steps_and_values_give_finite_forecasts_and_a_state_that_loads() {
                 );
             }
         }
-        Forecaster::from_json(&forecaster.to_json()).unwrap();
+        Forecaster::from_bytes(&forecaster.to_bytes()).unwrap();
     }
 }
 
@@ -142,4 +130,13 @@ fn steps_do_not_allocate_and_fitting_memory_is_fixed() {
     let [short, long] = [laps(50.0), laps(2000.0)]
         .map(|series| allocation_counter::measure(|| drop(fit(&series))).bytes_max);
     assert_eq!(short, long);
+}
+
+#[test]
+fn fitting_at_once_equals_observing_row_by_row() {
+    let series = TimeSeries::from(&simulate(clock(20.0, 60.0), 0.5, figure_of_eight));
+    let mut rows = series.rows();
+    let mut stepped = fit(&TimeSeries::new(&[0.0], &[rows.next().unwrap().1]).unwrap());
+    rows.for_each(|(time_s, row)| stepped.observe(time_s, row).unwrap());
+    assert!(stepped.to_bytes() == fit(&series).to_bytes());
 }

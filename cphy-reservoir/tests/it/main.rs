@@ -4,6 +4,7 @@ mod flights;
 mod forecaster;
 mod networks;
 mod reference;
+mod saved;
 
 use cphy_core::{Enu, Sample, Trajectory};
 use rand::rngs::Xoshiro256PlusPlus;

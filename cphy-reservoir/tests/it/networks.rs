@@ -1,6 +1,7 @@
 use cphy_core::nalgebra::{DMatrix, DVector};
 use cphy_reservoir::{
-    ContinuousReservoir, ContinuousSettings, EchoState, EchoStateSettings, Error, Readout, Series,
+    ContinuousReservoir, ContinuousReservoirSettings, EchoState, EchoStateSettings, Error, Readout,
+    TimeSeries,
 };
 
 /// A circle of radius one and a constant channel, at 50 Hz.
@@ -8,8 +9,8 @@ fn circle(rows: usize) -> Vec<[f64; 3]> {
     (0..rows).map(|row| 0.02 * row as f64).map(|t| [t.sin(), t.cos(), 2.0]).collect()
 }
 
-fn series(rows: usize) -> Series {
-    Series::even(0.02, &circle(rows)).unwrap()
+fn series(rows: usize) -> TimeSeries {
+    TimeSeries::even(0.02, &circle(rows)).unwrap()
 }
 
 #[test]
@@ -44,7 +45,8 @@ fn the_echo_state_network_equals_its_equations_in_dense_form() {
 #[test]
 fn every_published_readout_beats_the_last_value_on_a_circle() {
     for &readout in Readout::ALL {
-        let settings = ContinuousSettings { readout, horizon_steps: 50, ..Default::default() };
+        let settings =
+            ContinuousReservoirSettings { readout, horizon_steps: 50, ..Default::default() };
         let predicted = ContinuousReservoir::fit(&series(1500), &settings)
             .unwrap()
             .predict(&series(1700))
@@ -59,8 +61,9 @@ fn every_published_readout_beats_the_last_value_on_a_circle() {
 
 #[test]
 fn short_and_uneven_series_are_refused_by_cause() {
-    let uneven = Series::new(&[0.0, 0.02, 0.05], &circle(3)).unwrap();
-    let published = |series| ContinuousReservoir::fit(series, &ContinuousSettings::default());
+    let uneven = TimeSeries::new(&[0.0, 0.02, 0.05], &circle(3)).unwrap();
+    let published =
+        |series| ContinuousReservoir::fit(series, &ContinuousReservoirSettings::default());
     assert!(matches!(published(&uneven), Err(Error::UnevenStep { time_s: 0.05, .. })));
     let echo = |rows| EchoState::fit(&series(rows), &EchoStateSettings::default());
     assert!(matches!(echo(50), Err(Error::TooShort { needed: 103, found: 50 })));
@@ -73,9 +76,24 @@ fn memory_does_not_depend_on_the_length_of_the_series() {
         let used = allocation_counter::measure(|| {
             let settings = EchoStateSettings { units: 40, ..Default::default() };
             EchoState::fit(&series, &settings).unwrap();
-            ContinuousReservoir::fit(&series, &ContinuousSettings::default()).unwrap();
+            ContinuousReservoir::fit(&series, &ContinuousReservoirSettings::default()).unwrap();
         });
         (used.bytes_max, used.count_total)
     });
     assert_eq!(short, long);
+}
+
+#[test]
+fn predicting_allocates_nothing_for_a_step() {
+    let echo = EchoState::fit(&series(300), &EchoStateSettings::default()).unwrap();
+    for &readout in Readout::ALL {
+        let settings = ContinuousReservoirSettings { readout, ..Default::default() };
+        let published = ContinuousReservoir::fit(&series(60), &settings).unwrap();
+        let [_, short, long] = [series(5), series(5), series(200)].map(|series| {
+            let predict =
+                || drop((echo.predict(&series).unwrap(), published.predict(&series).unwrap()));
+            allocation_counter::measure(predict).count_total
+        });
+        assert_eq!(short, long, "{readout:?}");
+    }
 }

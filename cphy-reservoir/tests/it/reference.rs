@@ -95,7 +95,12 @@ fn telemetry(kind: &str) -> Tally {
         for run in &runs {
             tally.add(
                 run,
-                &WalkSettings { fit_s: run.duration_s() / 2.0, horizon_s, ..Default::default() },
+                &WalkSettings {
+                    fit_s: run.duration_s() / 2.0,
+                    horizon_s,
+                    online_updates: false,
+                    ..Default::default()
+                },
             );
         }
         tally.print(&format!("{kind} {horizon_s} s"));
