@@ -1,5 +1,6 @@
 //! Multirotor or fixed wing, from the track alone.
 
+mod bands;
 mod motion;
 mod views;
 

@@ -2,6 +2,7 @@
 
 use cphy_core::{Enu, Sample, Trajectory};
 
+use super::bands::{BANDS, Distribution};
 use crate::Error;
 use crate::analysis::{check_duration, too_short};
 
@@ -11,8 +12,6 @@ const REACH_S: usize = 4;
 const FAR_REACH_S: usize = 15;
 /// A position that repeats for no longer than this is a fix that was not renewed.
 const LONGEST_STALE_S: f64 = 3.5;
-/// A distribution is told by its mean between each two of these shares of its weight.
-const BANDS: [f64; 6] = [0.0, 0.08, 0.35, 0.65, 0.92, 1.0];
 
 type Measure = fn(&Moment) -> f64;
 
@@ -44,7 +43,7 @@ const DISTRIBUTIONS: [(Measure, f64, &[Measure]); 13] = [
 ];
 
 /// The bands of the 16 distributions, and how long the track moved.
-pub(super) const FIGURES: usize = 16 * (BANDS.len() - 1) + 1;
+pub(super) const FIGURES: usize = 16 * BANDS + 1;
 
 /// The motion around one second, in metres, radians and seconds, without signs.
 struct Moment {
@@ -81,15 +80,10 @@ pub(super) fn read(track: &Trajectory) -> Result<Vec<f64>, Error> {
     }
 
     let mut figures = Vec::with_capacity(FIGURES);
+    let column = |measure: &dyn Fn(&Moment) -> f64| Vec::from_iter(moments.iter().map(measure));
     for (quantity, least, weights) in DISTRIBUTIONS {
-        // No quantity is negative, so the bits sort as the values do, and faster.
-        let mut order = Vec::from_iter(moments.iter().map(|m| (quantity(m) + least, m)));
-        order.sort_unstable_by_key(|(value, _)| value.to_bits());
-        order.iter_mut().for_each(|(value, _)| *value = value.ln());
-        for weight in weights {
-            let weighted = Vec::from_iter(order.iter().map(|&(value, m)| (value, weight(m))));
-            figures.extend(band_means(&weighted));
-        }
+        let distribution = Distribution::of(column(&|m| (quantity(m) + least).ln()));
+        figures.extend(weights.iter().flat_map(|weight| distribution.band_means(&column(weight))));
     }
     let moving_s: f64 = moments.iter().map(Moment::moving).sum();
     figures.push(moving_s.min(120.0).ln_1p());
@@ -153,26 +147,6 @@ impl Change {
     }
 }
 
-/// The mean within each of the [`BANDS`] of values in rising order, each with its weight. Unlike a
-/// quantile, it moves smoothly with the data.
-fn band_means(weighted: &[(f64, f64)]) -> [f64; BANDS.len() - 1] {
-    let total: f64 = weighted.iter().map(|(_, weight)| weight).sum();
-    let (mut means, mut band, mut below) = ([0.0; BANDS.len() - 1], 0, 0.0_f64);
-    for &(value, weight) in weighted {
-        let above = below + weight / total;
-        while band < means.len() {
-            let (low, high) = (BANDS[band], BANDS[band + 1]);
-            means[band] += value * (above.min(high) - below.max(low)) / (high - low);
-            if above <= high {
-                break;
-            }
-            band += 1;
-        }
-        below = above;
-    }
-    means
-}
-
 #[cfg(test)]
 mod tests {
     use approx::assert_relative_eq;
@@ -187,11 +161,5 @@ mod tests {
         assert_relative_eq!(moment.slow.turn_rate, 0.1, max_relative = 1e-3);
         assert_relative_eq!(moment.quick.sideways, 20.0 * 20.0 / 200.0, max_relative = 1e-2);
         assert!(moment.slow.ahead < 1e-12);
-    }
-
-    #[test]
-    fn bands_split_a_value_that_straddles_them() {
-        let means = band_means(&[(2.0, 1.0), (4.0, 1.0)]);
-        assert_relative_eq!(means[..], [2.0, 2.0, 3.0, 4.0, 4.0][..], epsilon = 1e-12);
     }
 }
