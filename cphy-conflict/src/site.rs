@@ -127,8 +127,13 @@ impl Site {
         for (from, to) in corners.iter().zip(corners.iter().cycle().skip(1)) {
             let north = to.latitude.degrees() - from.latitude.degrees();
             let east = wrap_angle(to.longitude.radians() - from.longitude.radians()).to_degrees();
-            let pieces = (north.hypot(east) / PIECE_DEGREES).ceil().min(MOST_PIECES);
-            for share in (0..pieces as u32).map(|piece| f64::from(piece) / pieces) {
+            points.push(self.project(*from));
+            let squared = north * north + east * east;
+            if squared <= PIECE_DEGREES * PIECE_DEGREES {
+                continue;
+            }
+            let pieces = (squared.sqrt() / PIECE_DEGREES).ceil().min(MOST_PIECES);
+            for share in (1..pieces as u32).map(|piece| f64::from(piece) / pieces) {
                 let longitude = (from.longitude.degrees() + share * east).rem_euclid(360.0);
                 points.push(self.project(MapPoint {
                     latitude: Latitude::from_degrees(from.latitude.degrees() + share * north)?,
@@ -143,7 +148,7 @@ impl Site {
     fn project(&self, MapPoint { latitude, longitude }: MapPoint) -> [f64; 2] {
         let height = self.frame.origin().height;
         let local = self.frame.to_local(Geodetic { latitude, longitude, height });
-        if local.norm() <= FARTHEST_M {
+        if local.norm_squared() <= FARTHEST_M * FARTHEST_M {
             return local.xy().into();
         }
         let (sin, cos) = local.y.atan2(local.x).sin_cos();

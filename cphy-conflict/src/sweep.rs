@@ -8,7 +8,7 @@ use std::array::from_fn;
 use cphy_core::{BoundingBox, Enu, Sample};
 use fearless_simd::{Level, dispatch};
 
-use crate::footprint::{Edges, Footprint, union};
+use crate::footprint::{Edge, Edges, Footprint, union};
 
 /// A shorter leg is lengthened to this, in metres, so that it has a direction.
 const SHORTEST_M: f32 = 1e-4;
@@ -164,16 +164,25 @@ impl<const N: usize> Legs<'_, N> {
         let (low, high) = (self.bounds.min(), self.bounds.max());
         let is_in_line =
             |south: f64, north: f64, east: f64| south <= high.y && north >= low.y && east >= low.x;
+        // A ray crosses a chain of edges that is all to its east as it does the chain's chord.
+        let mut chord: Option<Edge> = None;
         for run in edges.runs(|all| is_in_line(all.min().y, all.max().y, all.max().x)) {
             for &[a, b] in run {
-                if is_in_line(a[1].min(b[1]), a[1].max(b[1]), a[0].max(b[0])) {
-                    let edge = [self.relative(a), self.relative(b)];
-                    self.count_ray_crossings(edge, &mut parity);
-                    if a[0].min(b[0]) <= high.x {
-                        self.cut(edge, &mut shares);
-                    }
+                if !is_in_line(a[1].min(b[1]), a[1].max(b[1]), a[0].max(b[0])) {
+                    continue;
+                }
+                if a[0].min(b[0]) <= high.x {
+                    self.count_ray_crossings([a, b], &mut parity);
+                    self.cut([a, b], &mut shares);
+                } else if let Some([_, end]) = chord.as_mut().filter(|chord| chord[1] == a) {
+                    *end = b;
+                } else if let Some(ended) = chord.replace([a, b]) {
+                    self.count_ray_crossings(ended, &mut parity);
                 }
             }
+        }
+        if let Some(last) = chord {
+            self.count_ray_crossings(last, &mut parity);
         }
         for (path, share) in shares.iter_mut().enumerate() {
             let starts_inside = (parity[path] == 1) & (self.first[path] <= self.last[path]);
@@ -183,7 +192,8 @@ impl<const N: usize> Legs<'_, N> {
     }
 
     #[inline(always)]
-    fn count_ray_crossings(&self, [a, b]: [[f32; 2]; 2], parity: &mut [u32; N]) {
+    fn count_ray_crossings(&self, [a, b]: Edge, parity: &mut [u32; N]) {
+        let (a, b) = (self.relative(a), self.relative(b));
         let [south, north] = if a[1] < b[1] { [a, b] } else { [b, a] };
         for (path, parity) in parity.iter_mut().enumerate() {
             let [dx, dy] = self.change(path);
@@ -196,7 +206,8 @@ impl<const N: usize> Legs<'_, N> {
     }
 
     #[inline(always)]
-    fn cut(&self, [a, b]: [[f32; 2]; 2], shares: &mut [f32; N]) {
+    fn cut(&self, [a, b]: Edge, shares: &mut [f32; N]) {
+        let (a, b) = (self.relative(a), self.relative(b));
         let (ex, ey) = (b[0] - a[0], b[1] - a[1]);
         for (path, share) in shares.iter_mut().enumerate() {
             let (x, y) = (a[0] - self.from[0][path], a[1] - self.from[1][path]);
