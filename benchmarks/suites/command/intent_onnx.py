@@ -1,0 +1,1 @@
+../pipeline/intent_onnx.py
