@@ -24,7 +24,7 @@ const MOST_WINDOWS: usize = 120;
 pub struct IntentExplanationSettings {
     /// Into about how many spans of time the track is cut, from 1 to 256. Default 24.
     pub spans: usize,
-    /// In how many random orders the motions are put back, from 1 to 100,000; each is also run
+    /// In how many random orders the motions are put back, from 1 to 10,000; each is also run
     /// backwards. An effect's sampling error falls as the square root of this. Default 64.
     pub orders: usize,
     /// Fixes the orders. Default 0.
@@ -238,7 +238,7 @@ impl IntentModel {
         let IntentExplanationSettings { spans, orders, seed } = *settings;
         let check = cphy_core::Error::check;
         check("spans", spans as f64, (1..=256).contains(&spans), "from 1 to 256")?;
-        check("orders", orders as f64, (1..=100_000).contains(&orders), "from 1 to 100,000")?;
+        check("orders", orders as f64, (1..=10_000).contains(&orders), "from 1 to 10,000")?;
         let class = self.classes().iter().position(|class| **class == *label);
         if class.is_none() && label != Intent::UNKNOWN {
             return Err(Error::UnknownClass { name: label.to_owned() });

@@ -18,7 +18,7 @@ fn a_manifest_is_read_as_a_spreadsheet_saves_it() {
     for manifest in [
         plain.as_bytes(),
         &Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)),
-        b"Our flights;;\r\n;;\r\nSource;File;Group\r\nnorth;ferry\\a.csv;pair\r\n;;\r\n;./ferry/b.csv; pair\r\n",
+        b"Our flights;;\r\n;;\r\nSource;File;Group\r\nnorth;ferry\\a.csv;pair\r\n;;\r\n;./ferry/b.csv; Pair\r\n",
     ] {
         let found = read(manifest).unwrap();
         let given = found.flights.iter().map(|flight| [&flight.group[..], &flight.source]);
