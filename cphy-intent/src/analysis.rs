@@ -16,13 +16,13 @@ pub struct Analysis {
     /// The [verdict](IntentModel::verdict) on the whole flight.
     pub intent: Intent,
     /// One for each second, from when the track is long enough. A gap has none.
-    pub steps: Vec<Step>,
+    pub steps: Vec<IntentStep>,
 }
 
 /// One second of a flight, judged from no later sample.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Step {
+pub struct IntentStep {
     /// Seconds from the flight's first sample.
     pub time_s: f64,
     /// Metres east, north and up. Between samples, it continues from the last two.
@@ -60,7 +60,7 @@ impl IntentModel {
         for second in self.replay(flight)? {
             let AssessedSecond { history, intent, airspace: Airspace { boxes, .. } } = second?;
             let (time_s, position) = (history.age_s(), history.latest().position);
-            steps.extend(intent.map(|intent| Step { time_s, position, intent, boxes }));
+            steps.extend(intent.map(|intent| IntentStep { time_s, position, intent, boxes }));
         }
         let judged = Vec::from_iter(steps.iter().map(|step| (step.time_s, &step.intent)));
         Ok(Analysis { intent: self.verdict(flight, &judged)?, steps })

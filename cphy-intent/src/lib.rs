@@ -16,7 +16,7 @@ mod training_set;
 pub mod vehicle;
 
 pub use airspace::{AirspaceModel, AirspaceSettings, ConstantVelocityPredictor, HORIZONS_S};
-pub use analysis::{Analysis, AssessedSecond, Step};
+pub use analysis::{Analysis, AssessedSecond, IntentStep};
 pub use classifier::{Classifier, ClassifierSettings, NoveltyScore};
 pub use cphy_nn::{Observer, Progress, TrainSettings};
 pub use error::Error;

@@ -1,7 +1,7 @@
 //! The trajectory forecast that a novel track gets, since no expert was trained on its kind.
 
 use cphy_core::{BoundingBox, Enu, Forecast, History, Intent, StageError, TrajectoryForecaster};
-use cphy_reservoir::{ForecastSettings, Forecaster, Series};
+use cphy_reservoir::{Forecaster, ForecasterSettings, TimeSeries};
 use serde::{Deserialize, Serialize};
 
 use super::Error;
@@ -27,12 +27,12 @@ impl Follower {
         if !intent.is_some_and(Intent::is_unknown) {
             return Ok(Vec::new());
         }
-        let (recent, settings) = (history.recent(), ForecastSettings::default());
+        let (recent, settings) = (history.recent(), ForecasterSettings::default());
         let first_s = history.start_s() + history.age_s() + 1.0 - recent.len() as f64;
         let (forecaster, seen_s) = match &mut self.forecaster {
             Some(following) => following,
             none => {
-                let start = Series::new(&[first_s], &[recent[0].as_slice()])?;
+                let start = TimeSeries::new(&[first_s], &[recent[0].as_slice()])?;
                 none.insert((Forecaster::fit(&start, &HORIZONS_S, &settings)?, first_s))
             }
         };

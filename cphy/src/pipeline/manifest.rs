@@ -50,8 +50,8 @@ fn parse(text: &str) -> io::Result<BTreeMap<String, ManifestRow>> {
             .map(|column| record.get(column?).filter(|cell| !cell.is_empty()).map(String::from));
         let Some(file) = file.map(|file| file.replace('\\', "/")) else { continue };
         // Groups that differ only in case must not end up on both sides of a split.
-let group = group.map(|group| group.to_lowercase());
-let (file, row) = (file.trim_start_matches("./"), ManifestRow { group, source });
+        let group = group.map(|group| group.to_lowercase());
+        let (file, row) = (file.trim_start_matches("./"), ManifestRow { group, source });
         if rows.get(file).is_some_and(|earlier| *earlier != row) {
             let line = record.position().map_or(0, csv::Position::line);
             return Err(io::Error::other(format!(

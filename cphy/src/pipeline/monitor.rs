@@ -138,7 +138,8 @@ impl Monitor {
     /// is new. Call it from a timer, so that tracks end and alerts move on when reports cease.
     ///
     /// # Errors
-    /// [`Error::Track`] for a time that is not finite, and [`Error::Stage`].
+    /// [`Error::Track`] for a time that is not within ±10¹⁰ s, and [`Error::Stage`] or
+    /// [`Error::Intent`] if a stage fails.
     pub fn advance_to(&mut self, time_s: f64) -> Result<Option<Situation>, Error> {
         self.state.tracker.advance_to(time_s)?;
         self.reach(time_s.floor())
@@ -183,9 +184,8 @@ impl Monitor {
         if missed < 1.0 {
             return Ok(situations);
         }
-        for before in
-            (1..=missed.min(longest_silence_s(self.state.tracker.settings())) as u32).rev()
-        {
+        let count = missed.min(longest_silence_s(self.state.tracker.settings())) as u32;
+        for before in (1..=count).rev() {
             let time_s = last_s - f64::from(before);
             let mut tracks = self.tracks_at(time_s)?;
             tracks.retain(|track| self.state.memories.contains_key(&track.id));
@@ -208,12 +208,11 @@ impl Monitor {
     /// One that wild reports have flung off the earth is left out, or it would fail every second.
     fn tracks_at(&mut self, time_s: f64) -> Result<Vec<Track>, Error> {
         let mut tracks = self.state.tracker.tracks_at(time_s)?;
-        tracks.retain(
-            |Track { estimate: Estimate { position, velocity, covariance, .. }, .. }| {
-                let sigmas = covariance.diagonal().map(f64::sqrt);
-                position.iter().chain(velocity).chain(&sigmas).all(|value| value.abs() <= LARGEST)
-            },
-        );
+        tracks.retain(|track| {
+            let Estimate { position, velocity, covariance, .. } = &track.estimate;
+            let sigmas = covariance.diagonal().map(f64::sqrt);
+            position.iter().chain(velocity).chain(&sigmas).all(|value| value.abs() <= LARGEST)
+        });
         Ok(tracks)
     }
 
@@ -222,9 +221,8 @@ impl Monitor {
         self.remember(&tracks)?;
         let estimates = tracks.iter().map(|track| (track.id.0, &track.estimate));
         let encounters = self.separation.update(time_s, estimates, &mut self.state.separation)?;
-        let judged = self
-            .stages
-            .judge(&Vec::from_iter(self.state.memories.values().map(Memory::history)))?;
+        let histories = Vec::from_iter(self.state.memories.values().map(Memory::history));
+        let judged = self.stages.judge(&histories)?;
         self.renew_forecasts(&judged)?;
 
         let each = tracks.into_iter().zip(self.state.memories.values_mut()).zip(judged);
