@@ -1,5 +1,6 @@
 //! Networks of convolutions on images.
 
+mod differentiable;
 mod folded;
 mod graph;
 mod layer;

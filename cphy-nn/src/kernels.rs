@@ -4,6 +4,7 @@ mod activation;
 mod bridge;
 mod cell;
 mod convolution;
+mod fixed_dense;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
 mod image_convolution;
@@ -26,6 +27,7 @@ use self::bridge::{Operation, Recorded, differentiable};
 pub use activation::Activation;
 pub use cell::Cell;
 pub(crate) use convolution::Convolution;
+pub(crate) use fixed_dense::FixedDense;
 pub(crate) use image_convolution::ImageConvolution;
 pub(crate) use matrix::LANES;
 pub(crate) use normalisation::{EPSILON, Moments, Normalisation, scale_and_shift};

@@ -18,6 +18,7 @@ pub use attention::AttentionPool;
 pub use convolution::{Conv1d, Dense};
 pub use dueling::Dueling;
 pub use image::Conv2d;
+pub(crate) use image::{gathered, square_windows};
 pub use recurrent::{Directions, Recurrent};
 
 /// The source of a model's first weights. It has its own generator, because burn's is shared by

@@ -72,7 +72,7 @@ pub fn expected_gradients(
             let alpha = (sample as f32 + 0.5) / samples as f32;
             points.extend(pairs(sample).map(|(x, b)| b + alpha * (x - b)));
         }
-        for (sample, gradient) in batch.zip(function.gradients(points)?.chunks(input.len())) {
+        for (sample, gradient) in batch.zip(function.gradients(points)?.1.chunks(input.len())) {
             let terms = pairs(sample).zip(gradient).map(|((x, b), slope)| (x - b) * slope);
             sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += f64::from(term));
         }
@@ -96,7 +96,7 @@ pub fn saliency(
 ) -> Result<Attribution, Error> {
     check_input(input, input.len())?;
     let function = Function { function: &function, inputs: input.len(), device };
-    let (values, output) = (function.gradients(input.to_vec())?, function.total(input.to_vec())?);
+    let (output, values) = function.gradients(input.to_vec())?;
     Ok(Attribution { values, output, baseline: None }.checked()?)
 }
 
@@ -112,12 +112,13 @@ impl Function<'_> {
         Ok(self.scores(self.tensor(rows))?.into_data().iter::<f64>().sum())
     }
 
-    fn gradients(&self, rows: Vec<f32>) -> Result<Vec<f32>, Error> {
+    /// That sum, and its gradient.
+    fn gradients(&self, rows: Vec<f32>) -> Result<(f64, Vec<f32>), Error> {
         let rows = self.tensor(rows).autodiff().require_grad();
-        let scores = Some(self.scores(rows.clone())?).filter(Tensor::is_tracked);
-        let gradients = scores.and_then(|scores| rows.grad(&scores.sum().backward()));
-        let gradients = gradients.ok_or(Error::NotDifferentiable)?;
-        Ok(gradients.try_into_vec_as().expect("a tensor of floats can be read"))
+        let total = self.scores(rows.clone())?.sum();
+        let gradients = total.is_tracked().then(|| rows.grad(&total.backward())).flatten();
+        let gradients = gradients.ok_or(Error::NotDifferentiable)?.try_into_vec_as();
+        Ok((total.into_scalar(), gradients.expect("a tensor of floats can be read")))
     }
 
     fn scores(&self, rows: Tensor<2>) -> Result<Tensor<1>, Error> {

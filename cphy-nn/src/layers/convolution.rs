@@ -5,7 +5,7 @@ use burn::tensor::ops::ConvOptions;
 use fearless_simd::Level;
 
 use super::Init;
-use crate::kernels::{Activation, Convolution, Windows, fused};
+use crate::kernels::{Activation, Convolution, FixedDense, LANES, Windows, fused};
 
 /// Convolution along time, with a bias and an activation.
 ///
@@ -49,7 +49,12 @@ impl Conv1d {
     }
 
     pub(super) fn fused(&self, level: Level, x: &Tensor<3>) -> Option<Tensor<3>> {
-        fused(self.sizes(level, x), [x, &self.weight, &self.bias])
+        let (sizes, inputs) = (self.sizes(level, x), [x, &self.weight, &self.bias]);
+        let is_small_dense = sizes.kernel * sizes.stride == 1 && sizes.batch * sizes.steps <= LANES;
+        if is_small_dense && !self.weight.is_autodiff() && !self.bias.is_autodiff() {
+            return fused(FixedDense(sizes), inputs);
+        }
+        fused(sizes, inputs)
     }
 
     pub(super) fn composed(&self, x: Tensor<3>) -> Tensor<3> {
@@ -102,6 +107,12 @@ impl Dense {
     /// A layer from `inputs` to `outputs` values.
     pub fn new([inputs, outputs]: [usize; 2], activation: Activation, init: &mut Init) -> Self {
         Self { map: Conv1d::new([inputs, outputs], 1, 1, activation, init) }
+    }
+
+    /// A layer with this `weight`, `[1, inputs, outputs]`, and `bias`, `[1, 1, outputs]`.
+    pub(crate) fn with(weight: Tensor<3>, bias: Tensor<3>, activation: Activation) -> Self {
+        let [weight, bias] = [weight, bias].map(Param::from_tensor);
+        Self { map: Conv1d { weight, bias, stride: 1, activation } }
     }
 
     /// Applies the layer.

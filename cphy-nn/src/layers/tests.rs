@@ -87,6 +87,20 @@ proptest! {
     }
 
     #[test]
+    fn fixed_weights_pass_back_the_same_gradient(
+        shape in [1..5_usize, 1..7, 1..40],
+        outputs in 1..40_usize,
+        activation in prop::sample::select(&[Activation::Relu, Activation::Swish]),
+    ) {
+        let layer = Conv1d::new([shape[2], outputs], 1, 1, activation, &mut init());
+        let mut expected = results(&layer, shape, Conv1d::composed);
+        let mut found = results(&layer, shape, |layer, x| layer.valid().forward(x));
+        found.resize(4, Vec::new());
+        expected[2..].fill(Vec::new());
+        assert_close(&found, &expected);
+    }
+
+    #[test]
     fn image_convolutions_match(
         [batch, height, width, inputs] in [1..4_usize, 1..9, 1..9, 1..6],
         [outputs, kernel, stride] in [1..20_usize, 1..6, 1..4],

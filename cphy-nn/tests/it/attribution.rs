@@ -1,9 +1,12 @@
+mod shap;
+
 use std::cmp::Ordering;
 
 use cphy_nn::burn::tensor::{Device, Tensor, TensorData};
 use cphy_nn::{
-    Activation, AttentionPool, Attribution, Cell, Conv1d, DeepShap, Dense, Directions, Error,
-    ExpectedGradientsSettings, Init, Layer, Recurrent, expected_gradients, saliency,
+    Activation, AttentionPool, Attribution, Cell, Conv1d, ConvNet, DeepShap, Dense, Directions,
+    Error, ExpectedGradientsSettings, Graph, Images, Init, Layer, Pass, Recurrent,
+    expected_gradients, saliency,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
@@ -106,6 +109,42 @@ fn gradients_reach_the_input_through_every_fused_layer() {
     let parts =
         expected_gradients(function, input, &noise(0, 4, 18), &Device::flex(), &settings).unwrap();
     assert!((parts.total() - (parts.output - parts.baseline.unwrap())).abs() < 0.01);
+}
+
+#[test]
+fn a_trained_image_network_passes_back_the_gradient_of_its_inference() {
+    let mut graph = Graph::new(Activation::Swish);
+    let fine = graph.halve(Graph::IMAGE, 16);
+    let coarse = graph.halve(fine, 16);
+    let coarse = graph.bottleneck(coarse, true);
+    let pooled = graph.pool(coarse);
+    let joined = graph.pointwise(&[pooled, coarse, fine], 16);
+    graph.output(joined, &[0.5, -0.5]);
+    let pixels: Vec<f32> =
+        noise(0, 1, 288)[0].iter().map(|value| (128.0 + 60.0 * value).round()).collect();
+    let bytes: Vec<u8> = pixels.iter().map(|&value| value as u8).collect();
+    let images = Images { bytes: &bytes, size: [8, 12] };
+    let (network, device) = (ConvNet::new(graph, &mut init()).calibrated([images]), Device::flex());
+
+    let outputs = network.differentiable(images.size);
+    let function =
+        |x: Tensor<2>| outputs(x.reshape([0, -1, 3])).remove(0).sum_dims(&[1, 2]).flatten(0, 2);
+    let slopes = saliency(function, &pixels, &device).unwrap();
+    let total = |bytes: &[u8]| -> f64 {
+        let outputs = network.forward(Images { bytes, ..images }, &Pass::inference(&device));
+        outputs[0].to_data().iter::<f64>().sum()
+    };
+    assert!((slopes.output - total(&bytes)).abs() < 1e-3);
+    let errors = slopes.ranking().into_iter().take(40).map(|place| {
+        let [up, down] = [1, -1].map(|step| {
+            let mut moved = bytes.clone();
+            moved[place] = moved[place].wrapping_add_signed(step);
+            total(&moved)
+        });
+        ((up - down) / 2.0 / f64::from(slopes.values[place]) - 1.0).abs()
+    });
+    // A step of one grey level now and then changes which pixel a pool takes.
+    assert!(errors.filter(|&error| error < 0.01).count() >= 32);
 }
 
 #[test]
