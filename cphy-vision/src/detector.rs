@@ -1,6 +1,7 @@
 //! A trained detector, from a frame to its detections.
 
 mod candidates;
+mod explanation;
 mod payloads;
 mod tiles;
 

@@ -1,5 +1,7 @@
 use std::path::{Path, PathBuf};
 
+use cphy_core::PixelBox;
+
 use crate::Hardware;
 
 /// Why an image, a data set or a setting was refused.
@@ -65,6 +67,12 @@ pub enum Error {
         name: String,
         /// What is wrong with it.
         fault: &'static str,
+    },
+    /// The detection to be explained is not one that the detector makes in the frame.
+    #[error("the detector finds no object at {:.0?}", <[f64; 4]>::from(*bounds))]
+    NotDetected {
+        /// The detection's box.
+        bounds: PixelBox,
     },
     /// The GPU cannot be used.
     #[error("cannot use {hardware:?}: {cause}")]

@@ -1,5 +1,8 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod annotation;
 mod architecture;
 mod camera;
@@ -8,6 +11,7 @@ mod dataset;
 mod detector;
 mod error;
 mod evaluation;
+mod explanation;
 mod files;
 mod hardware;
 mod picture;
@@ -23,6 +27,7 @@ pub use dataset::{Dataset, Label, LabelledImage};
 pub use detector::{DetectSettings, Detector};
 pub use error::Error;
 pub use evaluation::{ClassScores, Evaluation, Outcome, Scores, SizeScores};
+pub use explanation::Explanation;
 pub use files::{DetectionReport, ImageDetections, TrainingReport, train_detector};
 pub use hardware::Hardware;
 pub use image;

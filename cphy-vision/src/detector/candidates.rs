@@ -14,9 +14,9 @@ const CONTAINED: f64 = 0.8;
 
 /// One anchor's answer.
 pub(super) struct Candidate {
-    bounds: PixelBox,
+    pub bounds: PixelBox,
     objectness: f64,
-    probabilities: Vec<f64>,
+    pub probabilities: Vec<f64>,
 }
 
 impl Candidate {

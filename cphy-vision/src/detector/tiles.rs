@@ -21,24 +21,24 @@ pub(super) struct Tile {
     rgb: Vec<u8>,
     /// Width and height, with the padding.
     pub size: [usize; 2],
-    spans: [Span; 2],
-    level: Level,
+    pub spans: [Span; 2],
+    pub level: Level,
 }
 
 /// How a scaled copy relates to the frame.
 #[derive(Clone, Copy)]
-struct Level {
+pub(super) struct Level {
     /// Pixels of the frame for each of the copy.
-    scale: [f64; 2],
+    pub scale: [f64; 2],
     smallest_px: f64,
     whole: PixelBox,
 }
 
 /// A tile's extent along one axis.
 #[derive(Clone, Copy)]
-struct Span {
-    start: usize,
-    len: usize,
+pub(super) struct Span {
+    pub start: usize,
+    pub len: usize,
     /// It answers for objects centred in this range.
     owned: [f64; 2],
 }

@@ -1,8 +1,11 @@
 //! The detector, its data, its scores and its advice, as a user meets them.
 
+#[cfg(feature = "agent")]
+mod agent;
 mod camera;
 mod dataset;
 mod evaluation;
+mod explanation;
 mod pictures;
 mod reference;
 mod threat;

@@ -43,13 +43,22 @@ pub struct Detect {
     /// Write a copy of each image with its boxes into this folder.
     #[arg(long, value_name = "FOLDER")]
     annotate: Option<PathBuf>,
+    /// Write a picture of the pixels that drove each detection, up to 8 an image, into this folder.
+    #[arg(long, value_name = "FOLDER")]
+    explain: Option<PathBuf>,
     #[command(flatten)]
     detector: DetectorChoice,
 }
 
 impl Detect {
     pub fn run(self, output: Output) -> Result<()> {
-        let report = self.detector.load()?.detect_files(&self.images, self.annotate.as_deref())?;
+        let detector = self.detector.load()?;
+        let report = detector.detect_files(&self.images, self.annotate.as_deref())?;
+        if let Some(folder) = &self.explain {
+            for path in detector.explain_files(&self.images, folder)? {
+                note(format_args!("wrote {}", path.display()));
+            }
+        }
         output.print(&report, || {
             report.images.iter().flat_map(|image| {
                 let lines =
