@@ -14,7 +14,7 @@ mod svd;
 
 use std::ops::{AddAssign, Index, IndexMut, Mul};
 
-use faer::linalg::matmul::matmul;
+use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Accum, MatMut, MatRef, Par};
 use fearless_simd::prelude::*;
@@ -35,6 +35,8 @@ pub(crate) type Lane = [f64; LANE];
 /// Above these sizes faer's blocked algorithms are faster.
 const LARGEST_UNBLOCKED_PRODUCT: usize = 32;
 const LARGEST_UNBLOCKED_INVERSE: usize = 128;
+/// From this size on it pays to find half of a symmetric product and copy the rest.
+const SMALLEST_HALVED_PRODUCT: usize = 96;
 
 /// A caller's matrix of any type, so that the work on it compiles once.
 #[derive(Clone, Copy)]
@@ -143,7 +145,7 @@ impl<S: Storage> Dense<S> {
 
     /// Sets this matrix to `factor` times the sum of itself and its transpose.
     pub fn mirror(&mut self, factor: f64) {
-        dispatch!(Level::new(), simd => kernels::mirror(simd, self, factor));
+        dispatch!(Level::new(), simd => kernels::mirror(simd, self, Some(factor)));
     }
 
     /// Averages this matrix with its transpose.
@@ -178,16 +180,32 @@ impl<S: Storage> Dense<S> {
 
     /// Sets this matrix to `left * right`.
     pub fn set_product(&mut self, left: &Self, right: &Self) {
-        self.multiply::<false>(1.0, left, right);
+        self.multiply::<false>(1.0, left, right, BlockStructure::Rectangular);
     }
 
     /// Adds `factor * left * right`.
     pub fn add_product(&mut self, factor: f64, left: &Self, right: &Self) {
-        self.multiply::<true>(factor, left, right);
+        self.multiply::<true>(factor, left, right, BlockStructure::Rectangular);
     }
 
+    /// Adds `left * right`, where that and this matrix are symmetric.
+    pub fn add_symmetric_product(&mut self, left: &Self, right: &Self) {
+        if S::COLUMNS.is_some() || self.rows < SMALLEST_HALVED_PRODUCT {
+            return self.add_product(1.0, left, right);
+        }
+        self.multiply::<true>(1.0, left, right, BlockStructure::TriangularLower);
+        dispatch!(Level::new(), simd => kernels::mirror(simd, self, None));
+    }
+
+    /// Only the `part` of the product is sure to be written.
     #[inline(always)]
-    fn multiply<const ADD: bool>(&mut self, factor: f64, left: &Self, right: &Self) {
+    fn multiply<const ADD: bool>(
+        &mut self,
+        factor: f64,
+        left: &Self,
+        right: &Self,
+        part: BlockStructure,
+    ) {
         debug_assert_eq!([self.rows, left.columns], [left.rows, right.rows]);
         debug_assert_eq!(self.columns, right.columns);
         if S::COLUMNS.is_some() || self.rows.max(right.rows) <= LARGEST_UNBLOCKED_PRODUCT {
@@ -200,7 +218,9 @@ impl<S: Storage> Dense<S> {
             let out = MatMut::from_column_major_slice_mut(entries, stride, columns);
             let mode = if ADD { Accum::Add } else { Accum::Replace };
             let (left, right) = (left.as_faer(), right.as_faer());
-            matmul(out.submatrix_mut(0, 0, rows, columns), mode, left, right, factor, Par::Seq);
+            let (out, whole) =
+                (out.submatrix_mut(0, 0, rows, columns), BlockStructure::Rectangular);
+            triangular::matmul(out, part, mode, left, whole, right, whole, factor, Par::Seq);
         }
     }
 

@@ -8,8 +8,10 @@ use crate::dense::{Dense, Precise, Scaling, Storage, View, in_fitting_storage};
 use crate::domain::Domain;
 use crate::{Error, check, smith};
 
-/// A solver that is off by this share leaves only rounding after one step of refinement.
-const HALF_THE_DIGITS: f64 = 4e-9;
+/// The relative errors allowed in a first solution and in the step that refines it. Their product
+/// is below rounding.
+const FIRST_TOLERANCE: f64 = 1e-11;
+const STEP_TOLERANCE: f64 = 5e-6;
 
 /// Solves A X + X Aᵀ + Q = 0 for a symmetric Q. A need not be stable.
 ///
@@ -84,13 +86,13 @@ fn solve_if_stable<S: Storage>(domain: Domain, a: View, q: View, out: &mut [f64]
     scaling.apply(-1, &mut q, -1);
     q.symmetrise();
     let (a_t, mut x) = (a.transpose(), q.clone());
-    let decay = smith::solve(domain, &a_t, &mut x, HALF_THE_DIGITS)?;
+    let decay = smith::solve(domain, &a_t, &mut x, FIRST_TOLERANCE)?;
     let mut step = residual(domain, [&a, &a_t], &x, &q);
-    smith::solve(domain, &a_t, &mut step, HALF_THE_DIGITS)?;
+    smith::solve(domain, &a_t, &mut step, STEP_TOLERANCE)?;
     scaling.apply(1, &mut x, 1);
     scaling.apply(1, &mut step, 1);
     let size = x.norm();
-    (decay.is_clear_of(a.norm()) && size.is_finite() && step.norm() <= HALF_THE_DIGITS * size).then(
+    (decay.is_clear_of(a.norm()) && size.is_finite() && step.norm() <= FIRST_TOLERANCE * size).then(
         || {
             x += &step;
             x.write_to(out);

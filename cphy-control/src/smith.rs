@@ -73,7 +73,7 @@ fn square<S: Storage>(
         if let Some(sum) = sum.as_deref_mut() {
             transposed.set_transpose(power);
             spare.set_product(sum, power);
-            sum.add_product(1.0, &transposed, spare);
+            sum.add_symmetric_product(&transposed, spare);
         }
         spare.set_product(power, power);
         (power, spare) = (spare, power);

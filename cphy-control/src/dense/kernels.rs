@@ -144,34 +144,40 @@ pub(super) fn transpose<V: Simd, S: Storage>(simd: V, out: &mut Dense<S>, matrix
     }
 }
 
-/// Sets a square matrix to `factor` times the sum of itself and its transpose.
+/// Sets a square matrix to `factor` times the sum of itself and its transpose. Without a factor, it
+/// copies the lower triangle to the upper.
 #[inline(always)]
-pub(super) fn mirror<V: Simd, S: Storage>(simd: V, matrix: &mut Dense<S>, factor: f64) {
+pub(super) fn mirror<V: Simd, S: Storage>(simd: V, matrix: &mut Dense<S>, factor: Option<f64>) {
     let height = matrix.height();
     for across in 0..height {
         for down in 0..=across {
-            let upper = transposed_tile(simd, matrix, down, across);
-            if down != across {
-                let lower = transposed_tile(simd, matrix, across, down);
-                average_in(simd, matrix, [down, across], &lower, factor);
+            let lower = transposed_tile(simd, matrix, across, down);
+            if down != across && factor.is_some() {
+                let upper = transposed_tile(simd, matrix, down, across);
+                merge(simd, matrix, [across, down], &upper, factor);
             }
-            average_in(simd, matrix, [across, down], &upper, factor);
+            merge(simd, matrix, [down, across], &lower, factor);
         }
     }
 }
 
+/// One tile of [`mirror`].
 #[inline(always)]
-fn average_in<V: Simd, S: Storage>(
+fn merge<V: Simd, S: Storage>(
     simd: V,
     matrix: &mut Dense<S>,
     [down, across]: [usize; 2],
     tile: &[f64x8<V>; LANE],
-    factor: f64,
+    factor: Option<f64>,
 ) {
-    let height = matrix.height();
-    for (offset, &column) in tile.iter().enumerate() {
-        if let Some(lane) = matrix.lanes_mut().get_mut((across * LANE + offset) * height + down) {
-            *lane = ((load(simd, lane) + column) * factor).to_array();
+    let (height, rows) = (matrix.height(), load(simd, &PLACES) + (down * LANE) as f64);
+    for (column, &mirrored) in (across * LANE..).zip(tile) {
+        if let Some(lane) = matrix.lanes_mut().get_mut(column * height + down) {
+            let merged = match factor {
+                Some(factor) => (load(simd, lane) + mirrored) * factor,
+                None => rows.simd_lt(column as f64).select(mirrored, load(simd, lane)),
+            };
+            *lane = merged.to_array();
         }
     }
 }

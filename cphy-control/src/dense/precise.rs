@@ -102,7 +102,6 @@ fn two_sum<V: Simd>(a: f64x8<V>, b: f64x8<V>) -> (f64x8<V>, f64x8<V>) {
     (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
-/// The compensated dot product of Ogita, Rump and Oishi, on a lane of rows at a time.
 #[inline(always)]
 fn accumulate<V: Simd, S: Storage>(
     simd: V,
@@ -111,24 +110,58 @@ fn accumulate<V: Simd, S: Storage>(
     left: &Dense<S>,
     right: &Dense<S>,
 ) {
-    let (lanes, height) = (left.lanes(), left.height());
-    let (highs, lows) = (out.high.lanes_mut(), out.low.lanes_mut());
-    for lane in 0..height {
-        for column in 0..right.columns {
-            let at = column * height + lane;
-            let mut high = load(simd, &highs[at]) * sign;
-            let mut low = load(simd, &lows[at]) * sign;
-            let weights = &right.column(column).as_flattened()[..right.rows];
-            for (inner, &weight) in weights.iter().enumerate() {
-                let entries = load(simd, &lanes[inner * height + lane]);
-                let weight = f64x8::splat(simd, weight);
-                let product = entries * weight;
-                let (sum, error) = two_sum(high, product);
-                low += error + entries.mul_sub_precise(weight, product);
-                high = sum;
-            }
-            let (high, low) = two_sum(high, low);
-            (highs[at], lows[at]) = ((high * sign).to_array(), (low * sign).to_array());
+    for lane in 0..left.height() {
+        let mut first = 0;
+        while first + 3 <= right.columns {
+            first += accumulate_columns::<_, _, 3>(simd, out, sign, [left, right], lane, first);
+        }
+        while first < right.columns {
+            first += accumulate_columns::<_, _, 1>(simd, out, sign, [left, right], lane, first);
         }
     }
+}
+
+/// Does one lane of the `COUNT` columns from `first` on, and returns their number.
+///
+/// Each sum starts from a bias of four times its terms' sizes. The sums before and after a term then
+/// differ exactly, so one more multiply-add gives that term's rounding error.
+#[inline(always)]
+fn accumulate_columns<V: Simd, S: Storage, const COUNT: usize>(
+    simd: V,
+    out: &mut Precise<S>,
+    sign: f64,
+    [left, right]: [&Dense<S>; 2],
+    lane: usize,
+    first: usize,
+) -> usize {
+    let (lanes, height, depth) = (left.lanes(), left.height(), right.rows);
+    let mut weights: [&[f64]; COUNT] = [&[]; COUNT];
+    for (offset, weights) in weights.iter_mut().enumerate() {
+        *weights = &right.column(first + offset).as_flattened()[..depth];
+    }
+    let mut biases = [f64x8::splat(simd, 0.0); COUNT];
+    let mut errors = biases;
+    for inner in 0..depth {
+        let sizes = load(simd, &lanes[inner * height + lane]).abs() * 4.0;
+        for (bias, weights) in biases.iter_mut().zip(weights) {
+            *bias = sizes.mul_add(f64x8::splat(simd, weights[inner]).abs(), *bias);
+        }
+    }
+    let mut sums = biases;
+    for inner in 0..depth {
+        let entries = load(simd, &lanes[inner * height + lane]);
+        for ((sum, error), weights) in sums.iter_mut().zip(&mut errors).zip(weights) {
+            let next = entries.mul_add_precise(weights[inner], *sum);
+            *error += entries.mul_add_precise(weights[inner], *sum - next);
+            *sum = next;
+        }
+    }
+    for offset in 0..COUNT {
+        let at = (first + offset) * height + lane;
+        let (high, low) = (&mut out.high.lanes_mut()[at], &mut out.low.lanes_mut()[at]);
+        let (sum, error) = two_sum(load(simd, high), (sums[offset] - biases[offset]) * sign);
+        let (sum, error) = two_sum(sum, errors[offset].mul_add(sign, load(simd, low)) + error);
+        (*high, *low) = (sum.to_array(), error.to_array());
+    }
+    COUNT
 }

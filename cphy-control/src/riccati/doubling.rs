@@ -41,25 +41,21 @@ impl<S: Storage> StandardForm<S> {
         self.make_discrete(domain);
         let Self { a, g, q: x } = self;
         let (mut core, mut core_a, mut a_t) = (a.clone(), a.clone(), a.clone());
-        let (mut next, mut scratch, mut a) = (&mut a.clone(), a.clone(), a);
+        let (mut next, mut a_core, mut a) = (&mut a.clone(), a.clone(), a);
         let (mut a_t_x, mut g_a_t) = (a.clone(), a.clone());
         for _ in 0..MOST_SQUARINGS {
             core.set_product(g, x);
             core.shift(1.0);
             core.invert();
-            // These three need no inverse, so the processor does them while it waits for one.
+            // These two need no inverse, so the processor does them while it waits for one.
             a_t.set_transpose(a);
             a_t_x.set_product(&a_t, x);
-            g_a_t.set_product(g, &a_t);
 
             core_a.set_product(&core, a);
-            scratch.set_product(a, &core);
-            x.add_product(1.0, &a_t_x, &core_a);
-            g.add_product(1.0, &scratch, &g_a_t);
+            x.add_symmetric_product(&a_t_x, &core_a);
             next.set_product(a, &core_a);
-            (a, next) = (next, a);
             // The relative error of X is at most the squared norm of the new A.
-            match a.norm_squared() {
+            match next.norm_squared() {
                 remainder if remainder <= 8.0 * f64::EPSILON => {
                     x.symmetrise();
                     return Some(x.clone());
@@ -67,6 +63,10 @@ impl<S: Storage> StandardForm<S> {
                 remainder if !remainder.is_finite() => return None,
                 _ => {}
             }
+            g_a_t.set_product(g, &a_t);
+            a_core.set_product(a, &core);
+            g.add_symmetric_product(&a_core, &g_a_t);
+            (a, next) = (next, a);
         }
         None
     }
