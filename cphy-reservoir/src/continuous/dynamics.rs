@@ -2,12 +2,16 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::ldlt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::{Mat, Par};
-use nalgebra::{DMatrix, DVector, DVectorView};
+use faer::linalg::matmul::matmul;
+use faer::{Accum, ColMut, ColRef, Mat, MatRef, Par};
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+use nalgebra::{DMatrix, DVector};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 
+use crate::lanes::{load, splat};
 use crate::ridge::{Affine, Ridge};
 use crate::vector::add_scaled;
 use crate::{ContinuousReservoirSettings, Error, TimeSeries};
@@ -90,40 +94,60 @@ impl State {
     /// `S = tanh(z) / z` is the secant slope. As `S` is positive and `M` is not, the step brings the
     /// state no further from its equilibrium, however stiff `M` or long `h`.
     pub fn step(&mut self, dynamics: &Dynamics, row: &[f64]) -> &[f64] {
-        self.drive.gemv(1.0, &dynamics.recurrent, &self.units, 0.0);
-        self.drive.gemv(1.0, &dynamics.input, &DVectorView::from_slice(row, row.len()), 1.0);
-        let size = self.units.len();
-        for (unit, weights) in dynamics.recurrent.as_slice().chunks_exact(size).enumerate() {
-            let (column, drive) =
-                (&mut self.system.col_as_slice_mut(unit)[unit..], self.drive[unit]);
-            column.iter_mut().zip(&weights[unit..]).for_each(|(entry, weight)| *entry = -weight);
-            column[0] += if drive == 0.0 { 1.0 } else { drive / drive.tanh() } / dynamics.step_s;
-            column[size - unit] = drive;
+        let (size, recurrent) = (self.units.len(), dynamics.recurrent.as_slice());
+        let drive = self.drive.as_mut_slice();
+        for (weights, values, mode) in [
+            (recurrent, self.units.as_slice(), Accum::Replace),
+            (dynamics.input.as_slice(), row, Accum::Add),
+        ] {
+            let weights = MatRef::from_column_major_slice(weights, size, values.len());
+            matmul(
+                ColMut::from_slice_mut(drive),
+                mode,
+                weights,
+                ColRef::from_slice(values),
+                1.0,
+                Par::Seq,
+            );
         }
-        // The last pivot is not used, and below zero it cannot cancel.
-        self.system[(size, size)] = -1.0;
-        let stack = MemStack::new(&mut self.scratch);
-        if cholesky_in_place(
-            self.system.as_mut(),
-            Default::default(),
-            Par::Seq,
-            stack,
-            Default::default(),
-        )
-        .is_err()
+        // The equations are (M − (h S)⁻¹) Δr = −z.
+        for (unit, (weights, &drive)) in recurrent.chunks_exact(size).zip(&*drive).enumerate() {
+            let (column, last) =
+                self.system.col_as_slice_mut(unit)[unit..].split_at_mut(size - unit);
+            column.copy_from_slice(&weights[unit..]);
+            column[0] -= if drive == 0.0 { 1.0 } else { drive / drive.tanh() } / dynamics.step_s;
+            last[0] = -drive;
+        }
+        // The last pivot is not used, and above zero it cannot cancel.
+        self.system[(size, size)] = 1.0;
+        let (system, stack) = (self.system.as_mut(), MemStack::new(&mut self.scratch));
+        if cholesky_in_place(system, Default::default(), Par::Seq, stack, Default::default())
+            .is_err()
         {
             self.units.fill(f64::NAN);
         }
-        for unit in (0..size).rev() {
-            let (factors, last) =
-                self.system.col_as_slice(unit)[unit + 1..].split_at(size - unit - 1);
-            let [factors, solved] = [factors, &self.change[unit + 1..]]
-                .map(|part| DVectorView::from_slice(part, part.len()));
-            self.change[unit] = last[0] - factors.dot(&solved);
-        }
-        add_scaled(self.units.as_mut_slice(), 1.0, &self.change);
+        let (upper, change) = (self.system.transpose(), &mut self.change[..]);
+        change.iter_mut().zip(upper.col(size).iter()).for_each(|(change, half)| *change = *half);
+        dispatch!(Level::new(), simd => {
+            for unit in (0..size).rev() {
+                let factors = &self.system.col_as_slice(unit)[unit + 1..size];
+                change[unit] -= dot(simd, factors, &change[unit + 1..]);
+            }
+        });
+        add_scaled(self.units.as_mut_slice(), 1.0, change);
         self.units.as_slice()
     }
+}
+
+/// Lanes are counted from the end, so the entries that were written last are read one by one.
+#[inline(always)]
+fn dot(simd: impl Simd, a: &[f64], b: &[f64]) -> f64 {
+    let ((a_rest, a), (b_rest, b)) = (a.as_rchunks(), b.as_rchunks());
+    let mut sums = splat(simd, 0.0);
+    for (a, b) in a.iter().zip(b) {
+        sums = load(simd, a).mul_add(load(simd, b), sums);
+    }
+    a_rest.iter().zip(b_rest).rfold(sums.reduce_sum(), |sum, (a, b)| sum + a * b)
 }
 
 #[cfg(test)]
