@@ -88,7 +88,10 @@ def echo_state(suite: Suite, rows: Any) -> None:
             nodes = reservoirpy.jax.nodes
             sides["ReservoirPy JAX"] = peer_sides(nodes, weights, lambda w: w.toarray(), rows)
         for index, (work, case) in enumerate(cases.items()):
-            peers = {name: pair[index] for name, pair in sides.items()}
+            peers = {name: works[index] for name, works in sides.items()}
+            if work == "reload":
+                # Its nodes cannot be pickled.
+                peers.pop("ReservoirPy JAX", None)
             suite.compare(case, suite.rust_side(work, **fields), peers, check)
 
 
