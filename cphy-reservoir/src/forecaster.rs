@@ -22,6 +22,7 @@ use self::horizon::Horizon;
 use self::motion::Motion;
 use self::reservoirs::Reservoirs;
 use self::resonator::Resonator;
+use crate::lanes::in_own_frame;
 use crate::saved::{Saved, Tape, invalid, save_and_load};
 use crate::series::{check_channels, check_row};
 use crate::{Error, TimeSeries};
@@ -195,11 +196,11 @@ impl Forecaster {
         if let Some(length_s) = step_s {
             let step = Step { time_s, length_s, from: &progress.row, to: row };
             dispatch!(level, simd => {
-                senses.motion.update(simd, length_s, row);
+                in_own_frame!(simd, senses.motion.update(simd, length_s, row));
                 for horizon in horizons.iter_mut() {
-                    horizon.check(simd, &step, settings, train);
+                    in_own_frame!(simd, horizon.check(simd, &step, settings, train));
                 }
-                senses.reservoirs.update(simd, length_s, &senses.motion);
+                in_own_frame!(simd, senses.reservoirs.update(simd, length_s, &senses.motion));
             });
         } else {
             senses.motion.restart(row);

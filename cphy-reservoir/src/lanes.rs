@@ -15,6 +15,20 @@ const MANTISSA_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 /// Adding this rounds to a whole number, which is left in the last bits.
 const ROUNDER: f64 = (3_u64 << (MANTISSA_BITS - 1)) as f64;
 
+/// Gives some inlined work a stack frame of its own. An unoptimised build keeps every temporary,
+/// so a whole forecast in one frame would take most of a megabyte.
+macro_rules! in_own_frame {
+    ($simd:expr, $work:expr) => {
+        fearless_simd::Simd::vectorize(
+            $simd,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+
+pub(crate) use in_own_frame;
+
 #[inline(always)]
 pub(crate) fn load<S: Simd>(simd: S, lane: &Lane) -> f64x8<S> {
     f64x8::load_array_ref(simd, lane)

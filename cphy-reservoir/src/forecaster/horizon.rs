@@ -12,7 +12,7 @@ use super::kinematics::{Kinematics, keep_reachable};
 use super::readouts::Readouts;
 use super::reservoirs::State;
 use super::{ForecasterSettings, Senses, TINY};
-use crate::lanes::{load, softmax, splat, with};
+use crate::lanes::{in_own_frame, load, softmax, splat, with};
 use crate::saved::Tape;
 use crate::vector::{lag_fraction, norm};
 
@@ -147,27 +147,39 @@ impl Horizon {
             floor: 1e-6 * motion.typical_speed() * horizon_s + 1e-6,
         };
         let prior = self.kinematics.prior_log_weights(simd, motion);
-        let guess_weights = softmax([prior + judge.gains(simd, GUESSES, GUESS_TRUST)]);
+        let guess_weights =
+            in_own_frame!(simd, softmax([prior + judge.gains(simd, GUESSES, GUESS_TRUST)]));
         let row = &mut self.two_rows[..self.forecast.len()];
         if let Some((_, probe)) = probe {
             let times_s = [time_s, time_s + probe_s];
-            propose(simd, senses, &self.probe_kinematics, times_s, guess_weights, probe, row);
+            in_own_frame!(
+                simd,
+                propose(simd, senses, &self.probe_kinematics, times_s, guess_weights, probe, row)
+            );
         }
         if !wanted && lesson.is_none() {
             return;
         }
 
         let (times_s, candidates) = ([time_s, time_s + horizon_s], &mut self.candidates[..]);
-        propose(simd, senses, &self.kinematics, times_s, guess_weights, candidates, row);
+        in_own_frame!(
+            simd,
+            propose(simd, senses, &self.kinematics, times_s, guess_weights, candidates, row)
+        );
         let unit = motion.typical_speed() * horizon_s + motion.noise + TINY;
         for (Candidates(lanes), state) in candidates.iter_mut().zip(&senses.reservoirs.states) {
-            let corrections = self.readouts.apply(simd, state);
+            let corrections = in_own_frame!(simd, self.readouts.apply(simd, state));
             lanes[READOUTS] = corrections.mul_add(unit, lanes[MODELS][KINEMATIC]).to_array();
         }
-        let [models, readouts] =
-            judge.model_weights(simd, senses.resonator.suspicion(motion.noise));
+        let [models, readouts] = in_own_frame!(
+            simd,
+            judge.model_weights(simd, senses.resonator.suspicion(motion.noise))
+        );
         self.reservoir_share = 1.0 - models[KINEMATIC];
-        median(simd, candidates, MODELS, [models, readouts], &mut self.forecast);
+        in_own_frame!(
+            simd,
+            median(simd, candidates, MODELS, [models, readouts], &mut self.forecast)
+        );
         keep_reachable(motion, settings, horizon_s, &mut self.forecast, &mut self.two_rows);
 
         // The guesses stand in for their blend.
@@ -260,12 +272,12 @@ fn propose<S: Simd, const N: usize>(
     candidates: &mut [Candidates<N>],
     blend: &mut [f64],
 ) {
-    let gains = kinematics.gains(simd, motion);
+    let gains = in_own_frame!(simd, kinematics.gains(simd, motion));
     for (Candidates(lanes), axis) in candidates.iter_mut().zip(&motion.axes) {
         lanes[GUESSES] = kinematics.guess(simd, &gains, axis).to_array();
     }
     let (now, then) = (resonator.phases(simd, times_s[0]), resonator.phases(simd, times_s[1]));
-    median(simd, candidates, GUESSES, guess_weights, blend);
+    in_own_frame!(simd, median(simd, candidates, GUESSES, guess_weights, blend));
     for (channel, Candidates(lanes)) in candidates.iter_mut().enumerate() {
         let mut models = splat(simd, blend[channel]);
         if let (Some(now), Some(then)) = (now, then) {
