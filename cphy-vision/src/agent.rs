@@ -1,7 +1,8 @@
 //! A deep Q-network that learns to fly to a target from depth images, and explains its choices.
 //!
-//! The agent exists to show Deep SHAP at work on a learned policy. It acts in a simulated
-//! [`Environment`] only, and has no link to any vehicle.
+//! It follows Çetin et al. (2024), doi 10.1007/s10489-024-05733-2, and exists to show Deep SHAP at
+//! work on a learned policy. It acts in a simulated [`Environment`] only, and has no link to
+//! any vehicle.
 //!
 //! ```
 //! use std::ops::ControlFlow;

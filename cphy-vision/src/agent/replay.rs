@@ -1,4 +1,4 @@
-//! Prioritised experience replay (Schaul et al., 2016).
+//! Prioritised experience replay.
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;

@@ -1,4 +1,4 @@
-//! Çetin, Barrado and Pastor's explainable deep Q-network, in a simulated scene: it trains the
+//! The explainable deep Q-network of Çetin et al. (2024), in a simulated scene: it trains the
 //! agent, draws Figs. 10 to 12, explains three decisions, and tests it on unseen episodes.
 
 mod decisions;
