@@ -53,7 +53,7 @@ impl Detector {
     /// scale at which it found the object. The baseline is that window blurred until the object is
     /// gone, so a positive value marks a pixel whose detail speaks for the detection.
     ///
-    /// It costs about as much as a hundred detections in a frame of the window's size.
+    /// It takes 32 passes forward and back through the network, which is far more than a detection.
     ///
     /// # Errors
     /// [`Error::ImageTooLarge`]; [`Error::BadClass`] or [`Error::NotDetected`] if `detection` is not
