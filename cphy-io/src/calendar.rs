@@ -88,7 +88,37 @@ impl WrittenTime {
         Self { date: Some(date), nanos, precision: Precision::Seconds }
     }
 
+    #[inline(always)]
     pub fn parse(text: &[u8]) -> Option<Self> {
+        Self::parse_iso(text).or_else(|| Self::parse_any(text))
+    }
+
+    /// `2024-01-31 12:00:00.5Z`, with or without its last two parts. Nearly every file is in this
+    /// form, which needs no search.
+    #[inline(always)]
+    fn parse_iso(text: &[u8]) -> Option<Self> {
+        let (start, rest) = text.split_first_chunk::<19>()?;
+        let [_, _, _, _, b'-', _, _, b'-', _, _, b' ' | b'T', _, _, b':', _, _, b':', _, _] = start
+        else {
+            return None;
+        };
+        let pair = |at: usize| match [start[at], start[at + 1]] {
+            [tens @ b'0'..=b'9', ones @ b'0'..=b'9'] => {
+                Some(u16::from(10 * (tens - b'0') + ones - b'0'))
+            }
+            _ => None,
+        };
+        let mut rest = Cursor(rest);
+        let fraction = if rest.eat(b'.') { rest.fraction_nanos() } else { 0 };
+        let numbers = [100 * pair(0)? + pair(2)?, pair(5)?, pair(8)?];
+        let nanos =
+            nanos_of_day([pair(11)?.into(), pair(14)?.into(), pair(17)?.into()])? + fraction;
+        let date = Some(WrittenDate { numbers, order: Some(DateOrder::YearFirst) });
+        let is_whole = numbers[0] >= 100 && matches!(rest.0, [] | [b'Z']);
+        is_whole.then_some(Self { date, nanos, precision: Precision::Seconds })
+    }
+
+    fn parse_any(text: &[u8]) -> Option<Self> {
         let mut cursor = Cursor(text.trim_ascii());
         let mut dated = cursor;
         let date = dated.date();
@@ -139,15 +169,6 @@ impl<'a> Cursor<'a> {
     }
 
     fn date(&mut self) -> Option<WrittenDate> {
-        // Nearly every file is in ISO 8601, which needs no search.
-        if let [a @ b'1'..=b'9', b, c, d, b'-', e, f, b'-', g, h, b' ' | b'T', ..] = *self.0
-            && [b, c, d, e, f, g, h].iter().all(u8::is_ascii_digit)
-        {
-            self.0 = &self.0[10..];
-            let numbers =
-                [&[a, b, c, d][..], &[e, f], &[g, h]].map(|digits| value_of(digits) as u16);
-            return Some(WrittenDate { numbers, order: Some(DateOrder::YearFirst) });
-        }
         let (mut numbers, mut named_month, mut dotted) = ([0; 3], None, false);
         for (index, number) in numbers.iter_mut().enumerate() {
             dotted |= index > 0 && self.skip(b"-/., ").contains(&b'.');
@@ -177,11 +198,7 @@ impl<'a> Cursor<'a> {
         let first = self.number(2)?;
         let second = self.eat(b':').then(|| self.number(2))??;
         let third = if self.eat(b':') { Some(self.number(2)?) } else { None };
-        let fraction = (self.eat(b'.') || self.eat(b',')).then(|| {
-            let digits = self.take_while(u8::is_ascii_digit);
-            let digits = &digits[..digits.len().min(9)];
-            value_of(digits) * 10i64.pow(9 - digits.len() as u32)
-        });
+        let fraction = (self.eat(b'.') || self.eat(b',')).then(|| self.fraction_nanos());
         let ([mut hour, minute, second], precision) = match (third, fraction) {
             (Some(third), _) => ([first, second, third], Precision::Seconds),
             (None, Some(_)) => ([0, first, second], Precision::SecondsOfHour),
@@ -193,9 +210,16 @@ impl<'a> Cursor<'a> {
             hour = hour % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 };
             self.0 = rest;
         }
-        let seconds = (hour <= 24 && minute < 60 && second <= 60).then_some(second)?;
-        let seconds = 3600 * hour + 60 * minute + seconds;
-        Some((seconds * NANOS_PER_SECOND + fraction.unwrap_or(0), precision))
+        Some((nanos_of_day([hour, minute, second])? + fraction.unwrap_or(0), precision))
+    }
+
+    /// The digits after a second's decimal mark.
+    #[inline]
+    fn fraction_nanos(&mut self) -> i64 {
+        const PLACES: [i64; 9] =
+            [100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
+        let digits = self.take_while(u8::is_ascii_digit).iter().zip(PLACES);
+        digits.map(|(digit, place)| i64::from(digit - b'0') * place).sum()
     }
 
     /// The offset from UTC, with which the text must end.
@@ -219,6 +243,12 @@ impl<'a> Cursor<'a> {
         (self.0.is_empty() && hours < 24 && minutes < 60)
             .then(|| sign * (3600 * hours + 60 * minutes))
     }
+}
+
+#[inline]
+fn nanos_of_day([hour, minute, second]: [i64; 3]) -> Option<i64> {
+    let is_real = hour <= 24 && minute < 60 && second <= 60;
+    is_real.then_some((3600 * hour + 60 * minute + second) * NANOS_PER_SECOND)
 }
 
 fn value_of(digits: &[u8]) -> i64 {

@@ -3,21 +3,21 @@
 mod channels;
 mod clock;
 mod layout;
+mod rows;
 
-use std::collections::HashMap;
+use cphy_core::{Enu, Geodetic, Sample};
 
-use cphy_core::{Enu, Sample};
-
-use crate::delimited::{self, Cell, Header, Row};
-use crate::limits::{self, MAX_FLIGHTS};
-use crate::recording::{Datum, Position, Recording, Stamped, place};
+use crate::delimited::{self, Cell, Header, Row, Stop};
+use crate::recording::{Coordinates, Datum, Recording, global, place};
 use crate::source::Source;
 use crate::warning::Dropped;
 use crate::{Error, Excerpt, ReadSettings, RowFault, Vehicle, Warning};
 use clock::{Clock, Stamp};
 use layout::{Axis, Layout};
+use rows::{Rows, Tracks};
 
-const ROWS_BETWEEN_PLACES: usize = 15;
+const ROWS_BETWEEN_PLACES: usize = 64;
+const MAX_HEIGHT_M: f64 = 1e5;
 
 pub(crate) fn read(
     source: Source,
@@ -27,25 +27,19 @@ pub(crate) fn read(
     let (header, body) = delimited::open(source, settings.decimal_mark, &fits)?;
     let layout = Layout::new(&header.headings, settings)?;
     let mut reader = Reader {
-        clock: Clock::new(&layout.time, settings),
-        channel_values: vec![Vec::new(); layout.channels.len()],
         header: &header,
         layout: &layout,
+        clock: Clock::new(&layout.time, settings),
         tracks: Tracks::default(),
-        rows: Vec::new(),
+        rows: Rows { channels: vec![Vec::new(); layout.channels.len()], ..Rows::default() },
         rows_until_place: 0,
         dropped: Dropped::default(),
     };
-    body.for_each(|row| reader.add(row))?;
+    body.for_each(|row| match reader.keep(row) {
+        Ok(()) => Ok(()),
+        Err(stop) => stop.into_fault().map(|fault| reader.dropped.add(row.line, fault)),
+    })?;
     reader.finish()
-}
-
-/// A row whose time is yet to be settled, which may take the whole file.
-struct Kept {
-    line: u64,
-    track: usize,
-    position: Position,
-    airborne: Option<bool>,
 }
 
 struct Reader<'a> {
@@ -53,164 +47,134 @@ struct Reader<'a> {
     layout: &'a Layout,
     clock: Clock,
     tracks: Tracks,
-    rows: Vec<Kept>,
+    rows: Rows,
     rows_until_place: usize,
-    /// For each of the layout's channels, the cell of each kept row, or NaN.
-    channel_values: Vec<Vec<f64>>,
     dropped: Dropped,
 }
 
-/// Why reading a row stopped.
-enum Stop {
-    Row(RowFault),
-    File(Error),
-}
-
-impl From<RowFault> for Stop {
-    fn from(fault: RowFault) -> Self {
-        Self::Row(fault)
-    }
-}
-
-impl From<Error> for Stop {
-    fn from(error: Error) -> Self {
-        Self::File(error)
-    }
-}
-
 impl Reader<'_> {
-    fn add(&mut self, row: &Row) -> Result<(), Error> {
-        match self.keep(row) {
-            Ok(()) => {}
-            Err(Stop::Row(fault)) => self.dropped.add(row.line, fault),
-            Err(Stop::File(error)) => return Err(error),
-        }
-        Ok(())
-    }
-
+    #[inline]
     fn keep(&mut self, row: &Row) -> Result<(), Stop> {
         let Self { header, layout, .. } = *self;
         header.check_width(row, layout.last_needed)?;
         let stamp = self.stamp(row)?;
-        let track = self.tracks.index(layout.track.map(|column| row.cell(column)))?;
-        // Beside x, y and z, places only fix and check the frame, so a few for each flight will do.
-        let continues = self.rows.last().is_some_and(|last| last.track == track)
-            && self.clock.runs_on_to(stamp);
-        let position = self.position(row, !continues || self.rows_until_place == 0)?;
-        self.rows_until_place = match position {
-            Position::Local(_, Some(_)) if continues => ROWS_BETWEEN_PLACES,
-            _ if continues => self.rows_until_place.saturating_sub(1),
-            _ => 0,
+        let track = self.tracks.index(layout.track.map_or(&[], |column| row.cell(column)))?;
+        if layout.valid.is_some_and(|column| flag(row.cell(column)) == Some(false)) {
+            return Err(RowFault::NoFix.into());
+        }
+        let position = match layout.local {
+            Some([x, y, z]) => {
+                let east_m = self.coordinate(row, x, Sample::MAX_COORDINATE_M)?;
+                let north_m = self.coordinate(row, y, Sample::MAX_COORDINATE_M)?;
+                let up_m = self.coordinate(row, z, Sample::MAX_COORDINATE_M)?;
+                self.keep_place(row, stamp, track);
+                Enu::new(east_m, north_m, up_m)
+            }
+            None => global(self.place(row)?),
         };
 
         let recording = &mut self.tracks.recordings[track];
-        if recording.vehicle.is_none() {
-            recording.vehicle = layout.vehicle.and_then(|at| Vehicle::from_label(row.cell(at)));
+        if let (None, Some(column)) = (recording.vehicle, layout.vehicle) {
+            recording.vehicle = Vehicle::from_label(row.cell(column));
         }
-        if let (None, Some(altitude), Position::Global(place)) =
-            (recording.ground_altitude_m, layout.sea_level_altitude, position)
+        if let (None, Some(altitude), None) =
+            (recording.ground_altitude_m, layout.sea_level_altitude, layout.local)
             && let Cell::Number(value) = header.cell(row, altitude.column)
         {
-            recording.ground_altitude_m = Some(value * altitude.scale - place.height.metres());
+            let ground_m = value * altitude.scale - position.z;
+            recording.ground_altitude_m = (ground_m.abs() < MAX_HEIGHT_M).then_some(ground_m);
         }
-        for (channel, values) in layout.channels.iter().zip(&mut self.channel_values) {
+        let (index, rows) = (self.rows.samples.len(), &mut self.rows);
+        for (channel, values) in layout.channels.iter().zip(&mut rows.channels) {
             let cell = header.cell(row, channel.column);
             values.push(if let Cell::Number(value) = cell { value } else { f64::NAN });
         }
-        self.clock.push(stamp, row, track);
-        let airborne = layout.airborne.and_then(|column| flag(row.cell(column)));
-        self.rows.push(Kept { line: row.line, track, position, airborne });
+        if let Some(column) = layout.airborne {
+            rows.airborne.push(flag(row.cell(column)));
+        }
+        rows.skipped_lines.push(index, row.line - index as u64);
+        rows.tracks.push(index, track);
+        rows.samples.push(Sample::new(stamp.value, position));
+        self.clock.push(index, stamp, row, track);
         Ok(())
     }
 
+    /// Beside x, y and z, places only fix and check the frame, so a few for each flight will do.
+    #[inline]
+    fn keep_place(&mut self, row: &Row, stamp: Stamp, track: usize) {
+        if self.layout.geodetic.is_none() {
+            return;
+        }
+        let continues = self.rows.tracks.last() == Some(track) && self.clock.runs_on_to(stamp);
+        self.rows_until_place = if continues { self.rows_until_place.saturating_sub(1) } else { 0 };
+        if self.rows_until_place == 0
+            && let Ok(place) = self.place(row)
+        {
+            self.rows.places.push((self.rows.samples.len(), place));
+            self.rows_until_place = if continues { ROWS_BETWEEN_PLACES } else { 0 };
+        }
+    }
+
+    #[inline(always)]
     fn stamp(&mut self, row: &Row) -> Result<Stamp, Stop> {
         let column = self.layout.time.column;
-        let text = row.cell(column);
-        let stamp = if memchr::memchr(b':', text).is_some() {
-            self.clock.written(row)
-        } else {
-            match self.header.number(row, column)? {
-                Ok(value) => Some(Stamp::Number(value)),
-                Err(RowFault::NotANumber { .. }) => self.clock.written(row),
-                Err(fault) => return Err(fault.into()),
-            }
-        };
-        let fault =
-            || RowFault::NotATime { column: self.header.name(column), text: Excerpt::new(text) };
-        Ok(stamp.ok_or_else(fault)?)
-    }
-
-    fn position(&self, row: &Row, wants_place: bool) -> Result<Position, Stop> {
-        let coordinate = |axis: Axis, limit: f64| -> Result<f64, Stop> {
-            let column = match axis {
-                Axis::Column(column) => column,
-                Axis::Constant(value) => return Ok(value),
-            };
-            let value = self.header.number(row, column.column)?? * column.scale;
-            if value.abs() > limit {
-                Err(RowFault::OutOfRange { column: self.header.name(column.column), value })?;
-            }
-            Ok(value)
-        };
-        let geodetic = |[latitude, longitude, height]: [Axis; 3]| -> Result<_, Stop> {
-            let (latitude, longitude) =
-                (coordinate(latitude, 90.0)?, coordinate(longitude, 360.0)?);
-            Ok(place(latitude, longitude, coordinate(height, 1e5)?).ok_or(RowFault::NoFix)?)
-        };
-        if self.layout.valid.is_some_and(|column| flag(row.cell(column)) == Some(false)) {
-            return Err(RowFault::NoFix.into());
+        if self.clock.was_written()
+            && let Some(stamp) = self.clock.written(row)
+        {
+            return Ok(stamp);
         }
-        match (self.layout.local, self.layout.geodetic) {
-            (Some([x, y, z]), axes) => {
-                let metres = |axis| coordinate(axis, Sample::MAX_COORDINATE_M);
-                let local = Enu::new(metres(x)?, metres(y)?, metres(z)?);
-                Ok(Position::Local(
-                    local,
-                    axes.filter(|_| wants_place).and_then(|axes| geodetic(axes).ok()),
-                ))
-            }
-            (None, axes) => Ok(Position::Global(geodetic(axes.ok_or(RowFault::NoFix)?)?)),
+        let fault = || {
+            let text = Excerpt::new(row.cell(column));
+            RowFault::NotATime { column: self.header.name(column), text }.into()
+        };
+        match self.header.cell(row, column) {
+            Cell::Number(value) => Ok(Stamp::number(value)),
+            Cell::Text => self.clock.written(row).ok_or_else(fault),
+            other => Err(self.header.refuse(row, column, other)),
         }
     }
 
-    fn finish(mut self) -> Result<(Vec<Recording>, Vec<Warning>), Error> {
-        let times = self.clock.settle()?;
-        let channels = self.layout.channels.iter().zip(&self.channel_values);
-        let channels: Vec<_> = channels
-            .filter_map(|(column, values)| Some((column.channel, column.scale(values)?, values)))
-            .collect();
-        let mut recordings = self.tracks.recordings;
-        if let [only] = &mut recordings[..] {
-            only.positions.reserve_exact(self.rows.len());
+    #[inline(always)]
+    fn coordinate(&self, row: &Row, axis: Axis, limit: f64) -> Result<f64, Stop> {
+        let (column, scale) = match axis {
+            Axis::Column(scaled) => (scaled.column, scaled.scale),
+            Axis::Constant(value) => return Ok(value),
+        };
+        let value = self.header.number(row, column)? * scale;
+        if value.abs() > limit {
+            return Err(RowFault::OutOfRange { column: self.header.name(column), value }.into());
         }
-        let mut kept = 0;
-        for (index, (row, &time_s)) in self.rows.iter().zip(&times.seconds).enumerate() {
-            if time_s.is_nan() {
-                let column = self.header.name(self.layout.time.column);
-                self.dropped
-                    .add(row.line, RowFault::NotATime { column, text: self.clock.text(index) });
-                continue;
-            }
-            kept += 1;
-            let (recording, stamp) = (&mut recordings[row.track], Stamped::new(row.line, time_s));
-            if recording.positions.last().is_none_or(|last| time_s < last.time_s) {
-                recording.calendar.extend(times.instant(index).map(|instant| stamp.with(instant)));
-            }
-            recording.positions.push(stamp.with(row.position));
-            recording.airborne.extend(row.airborne.map(|airborne| stamp.with(airborne)));
-            for (channel, (factor, offset), values) in &channels {
-                recording.record(*channel, stamp, values[index] * factor + offset);
-            }
+        Ok(value)
+    }
+
+    #[inline(always)]
+    fn place(&self, row: &Row) -> Result<Geodetic, Stop> {
+        let [latitude, longitude, height] = self.layout.geodetic.ok_or(RowFault::NoFix)?;
+        let latitude = self.coordinate(row, latitude, 90.0)?;
+        let longitude = self.coordinate(row, longitude, 360.0)?;
+        let height = self.coordinate(row, height, MAX_HEIGHT_M)?;
+        place(latitude, longitude, height).ok_or_else(|| RowFault::NoFix.into())
+    }
+
+    fn finish(self) -> Result<(Vec<Recording>, Vec<Warning>), Error> {
+        let Self { header, layout, clock, tracks, mut rows, mut dropped, .. } = self;
+        let times = clock.settle(&mut rows.samples)?;
+        if let Some((row, text)) = times.first_misfit.clone() {
+            let fault = RowFault::NotATime { column: header.name(layout.time.column), text };
+            dropped.add_many(times.misfits, rows.line(row), fault);
         }
-        recordings.retain(|recording| !recording.positions.is_empty());
+        let mut warnings = dropped.into_warnings(rows.samples.len() - times.misfits)?;
+
+        let mut recordings = tracks.recordings;
+        rows.deal(layout, &times, &mut recordings);
+        recordings.retain(|recording| !recording.track.samples.is_empty());
         for recording in &mut recordings {
-            let keeps_coordinates = self.layout.local.is_some();
-            recording.datum = match self.layout.datum {
-                Datum::Takeoff if keeps_coordinates => Datum::Unstated,
-                datum => datum,
+            (recording.coordinates, recording.datum) = match (layout.local, layout.datum) {
+                (Some(_), Datum::Takeoff) => (Coordinates::Local, Datum::Unstated),
+                (Some(_), datum) => (Coordinates::Local, datum),
+                (None, datum) => (Coordinates::Global, datum),
             };
         }
-        let mut warnings = self.dropped.into_warnings(kept)?;
         warnings.extend(times.warning);
         Ok((recordings, warnings))
     }
@@ -224,35 +188,5 @@ fn flag(cell: &[u8]) -> Option<bool> {
         Some(true)
     } else {
         is_any(&["0", "0.0", "0,0", "false", "no", "ground"]).then_some(false)
-    }
-}
-
-/// A recording for each value of the track column.
-#[derive(Default)]
-struct Tracks {
-    recordings: Vec<Recording>,
-    indices: HashMap<Vec<u8>, usize>,
-    /// The last name and its index, which saves hashing while rows of one track follow each other.
-    last: Option<(Vec<u8>, usize)>,
-}
-
-impl Tracks {
-    fn index(&mut self, cell: Option<&[u8]>) -> Result<usize, Error> {
-        // A spreadsheet may write the track 7 as 7.0.
-        let name = cell.map_or(&[][..], |cell| cell.strip_suffix(b".0").unwrap_or(cell));
-        match &self.last {
-            // A blank continues the track above it, as under a merged cell.
-            Some((last, index)) if name.is_empty() || last == name => return Ok(*index),
-            _ => {}
-        }
-        let index = *self.indices.entry(name.to_vec()).or_insert(self.recordings.len());
-        if index == self.recordings.len() {
-            limits::check("flights", index + 1, MAX_FLIGHTS)?;
-            let mut recording = Recording::default();
-            recording.name = (!name.is_empty()).then(|| Excerpt::new(name).as_str().to_owned());
-            self.recordings.push(recording);
-        }
-        self.last = Some((name.to_vec(), index));
-        Ok(index)
     }
 }

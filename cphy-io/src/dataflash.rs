@@ -4,9 +4,9 @@ mod format;
 
 use format::{FMT_LENGTH, FMT_TYPE, HEADER, RecordFormat};
 
-use crate::autopilot::{self, Autopilot, Estimate};
+use crate::autopilot::{self, Autopilot};
 use crate::binary::{Aliases, Loss, Selection};
-use crate::recording::{Datum, Recording, Stamped};
+use crate::recording::{Datum, Recording};
 use crate::source::Source;
 use crate::{Channel, Error, Vehicle, Warning};
 
@@ -89,7 +89,7 @@ pub(crate) fn read(mut source: Source) -> Result<(Vec<Recording>, Vec<Warning>),
             }
             [_, _, id, body @ ..] if runs_on => {
                 if let Some(plan) = &plans[usize::from(*id)] {
-                    reader.add(plan, at, body)?;
+                    reader.add(plan, body)?;
                 }
                 length
             }
@@ -136,7 +136,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn add(&mut self, plan: &Plan, at: u64, body: &[u8]) -> Result<(), Error> {
+    fn add(&mut self, plan: &Plan, body: &[u8]) -> Result<(), Error> {
         let [time_s, instance, values @ ..] = plan.selection.read(body);
         let text = || format::text(body.get(plan.text_offset..).unwrap_or_default());
         match plan.role {
@@ -145,64 +145,67 @@ impl Reader {
             _ if instance > 0.0 => {}
             _ => {
                 self.time_s = if time_s.is_nan() { self.time_s } else { time_s };
-                if let Some(stamp) = autopilot::stamp(at, self.time_s) {
-                    self.sample(plan, stamp, values);
+                if autopilot::is_time(self.time_s) {
+                    self.sample(plan, self.time_s, values);
                 }
             }
         }
-        self.vehicle.check_size()
+        self.vehicle.count_record()
     }
 
-    fn sample(&mut self, plan: &Plan, stamp: Stamped<()>, values: [f64; 8]) {
+    fn sample(&mut self, plan: &Plan, time_s: f64, values: [f64; 8]) {
         let vehicle = &mut self.vehicle;
         match (plan.role, values) {
             (Role::Global, [latitude, longitude, altitude, ..]) => {
-                vehicle.global(stamp, [latitude, longitude, altitude]);
+                vehicle.global(time_s, [latitude, longitude, altitude]);
             }
             (Role::Gps, [latitude, longitude, altitude, fix, week, week_s, ..]) => {
-                vehicle.gps(stamp, [latitude, longitude, altitude], fix);
-                vehicle.calendar(stamp, if fix >= 2.0 { gps_to_unix_s(week, week_s) } else { 0.0 });
+                vehicle.gps(time_s, [latitude, longitude, altitude], fix);
+                vehicle
+                    .calendar(time_s, if fix >= 2.0 { gps_to_unix_s(week, week_s) } else { 0.0 });
             }
             (Role::Local, [north, east, down, ..]) => {
-                vehicle.local(stamp, [north, east, down], self.filter_has_position);
-                vehicle.height(stamp, -down);
+                vehicle.unplaced_local(time_s, [north, east, down], self.filter_has_position);
+                vehicle.height(time_s, -down);
             }
             (Role::FilterStatus, [flags, ..]) => {
                 const RELATIVE_POSITION: u32 = 1 << 3;
                 self.filter_has_position = flags as u32 & RELATIVE_POSITION != 0;
             }
-            (Role::Attitude, [roll, pitch, yaw, ..]) => vehicle.attitude(stamp, [roll, pitch, yaw]),
+            (Role::Attitude, [roll, pitch, yaw, ..]) => {
+                vehicle.attitude(time_s, [roll, pitch, yaw])
+            }
             // Planes log per cent. Copters logged thousandths, and now log a fraction.
             (Role::Throttle, [logged, plane_only, thousandths, ..]) => {
                 let copter = if thousandths.is_nan() { logged } else { thousandths };
                 let throttle = if plane_only.is_nan() { copter } else { logged / 100.0 };
-                vehicle.recording.record(Channel::Throttle, stamp, throttle);
+                vehicle.record(Channel::Throttle, time_s, throttle);
             }
             (Role::Battery, [volts, amperes, charge, celsius, ..]) => {
                 let scale = if plan.in_hundredths { 0.01 } else { 1.0 };
-                vehicle.battery(stamp, [volts * scale, amperes * scale, charge, celsius]);
+                vehicle.battery(time_s, [volts * scale, amperes * scale, charge, celsius]);
             }
             (Role::Event, [id, ..]) => match id as u8 {
                 10 => {
                     self.saw_arming = true;
-                    vehicle.armed(stamp, true);
+                    vehicle.armed(time_s, true);
                 }
-                11 => vehicle.armed(stamp, false),
-                18 => vehicle.landed(stamp, true),
+                11 => vehicle.armed(time_s, false),
+                18 => vehicle.landed(time_s, true),
                 // Only an armed vehicle takes off, though its arming may precede the log.
                 28 => {
                     self.saw_takeoff = true;
-                    vehicle.armed(stamp, true);
-                    vehicle.landed(stamp, false);
+                    vehicle.armed(time_s, true);
+                    vehicle.landed(time_s, false);
                 }
                 _ => {}
             },
             (Role::Arming, [armed, flying, ..]) if !armed.is_nan() => {
                 if !flying.is_nan() {
                     self.reports_status = true;
-                    vehicle.landed(stamp, flying == 0.0);
+                    vehicle.landed(time_s, flying == 0.0);
                 }
-                vehicle.armed(stamp, armed != 0.0);
+                vehicle.armed(time_s, armed != 0.0);
             }
             _ => {}
         }
@@ -249,16 +252,13 @@ impl Reader {
             other => other,
         };
         // A log may begin in the air. The throttle then tells whether the motors ever ran.
-        if !self.reports_status
-            && recording.airborne.iter().all(|state| !state.value)
-            && let Some(was_open) = recording.throttle_was_open()
-        {
-            recording.airborne.insert(0, Stamped::new(0, 0.0).with(was_open));
+        if !self.reports_status && recording.notes.airborne.iter().all(|state| !state.1) {
+            recording.began_airborne = recording.notes.throttle_was_open();
         }
         if self.firmware == Some(Vehicle::Multirotor) && self.saw_arming && !self.saw_takeoff {
             self.vehicle.ground();
         }
-        self.vehicle.finish(Estimate::Global, Datum::SeaLevel, warnings)
+        self.vehicle.finish(Datum::SeaLevel, warnings)
     }
 }
 

@@ -39,32 +39,42 @@ impl Header {
     }
 
     /// What `column` of `row` holds.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, row: &Row, column: usize) -> Cell {
         number::parse(row.cell(column), self.mark)
     }
 
-    /// The finite number in `column`, or why the row is of no use. Ambiguity stops the reading.
-    #[inline]
-    pub fn number(&self, row: &Row, column: usize) -> Result<Result<f64, RowFault>, Error> {
-        let text = || Excerpt::new(row.cell(column));
-        Ok(match self.cell(row, column) {
+    /// The finite number in `column`.
+    #[inline(always)]
+    pub fn number(&self, row: &Row, column: usize) -> Result<f64, Stop> {
+        match self.cell(row, column) {
             Cell::Number(value) => Ok(value),
-            Cell::Missing => Err(RowFault::Missing { column: self.name(column) }),
-            Cell::Text => Err(RowFault::NotANumber { column: self.name(column), text: text() }),
+            other => Err(self.refuse(row, column, other)),
+        }
+    }
+
+    /// Why `cell`, which is in `column`, is no number. Ambiguity stops the reading.
+    #[cold]
+    pub fn refuse(&self, row: &Row, column: usize, cell: Cell) -> Stop {
+        let text = || Excerpt::new(row.cell(column));
+        match cell {
+            Cell::Missing => RowFault::Missing { column: self.name(column) }.into(),
             Cell::Ambiguous => {
                 let remedy = "the comma may mark decimals or thousands; set decimal_mark";
-                return Err(Error::Ambiguous { line: row.line, text: text(), remedy });
+                Error::Ambiguous { line: row.line, text: text(), remedy }.into()
             }
-        })
+            _ => RowFault::NotANumber { column: self.name(column), text: text() }.into(),
+        }
     }
 
     /// Checks that `row` lines up with the header. Spreadsheets leave out empty cells at the end
     /// of a row, which does no harm once the cell in `last_needed` is seen to be whole.
-    #[inline]
+    #[inline(always)]
     pub fn check_width(&self, row: &Row, last_needed: usize) -> Result<(), RowFault> {
         let (expected, found) = (self.headings.len(), row.len());
-        if found < expected && !row.terminated {
+        if found == expected {
+            Ok(())
+        } else if found < expected && !row.is_terminated() {
             Err(RowFault::Truncated)
         } else if found < expected.min(last_needed + 2)
             || (expected..found).any(|column| !row.cell(column).is_empty())
@@ -73,6 +83,30 @@ impl Header {
         } else {
             Ok(())
         }
+    }
+}
+
+/// Why reading a row stopped: a fault of its own, or one of the whole file. The box keeps the
+/// result of a sound row in registers.
+pub(crate) struct Stop(Box<Result<RowFault, Error>>);
+
+impl Stop {
+    pub fn into_fault(self) -> Result<RowFault, Error> {
+        *self.0
+    }
+}
+
+impl From<RowFault> for Stop {
+    #[cold]
+    fn from(fault: RowFault) -> Self {
+        Self(Box::new(Ok(fault)))
+    }
+}
+
+impl From<Error> for Stop {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self(Box::new(Err(error)))
     }
 }
 
@@ -92,14 +126,20 @@ impl Body<'_> {
         loop {
             let is_last = self.source.is_exhausted();
             let mut rest = self.source.window();
-            while let Some(row) = self.splitter.next(&mut rest, is_last) {
-                limits::check("bytes in a row", row.text.len(), MAX_ROW_BYTES)?;
-                if row.has_content() {
+            self.splitter.for_each(
+                &mut rest,
+                is_last,
+                #[inline(always)]
+                |row| {
+                    limits::check("bytes in a row", row.bytes().len(), MAX_ROW_BYTES)?;
+                    if !row.has_content() {
+                        return Ok(());
+                    }
                     rows += 1;
                     limits::check("rows", rows, MAX_SAMPLES)?;
-                    visit(&row)?;
-                }
-            }
+                    visit(row)
+                },
+            )?;
             if is_last {
                 return if rows == 0 { Err(Error::NoRows) } else { Ok(()) };
             }

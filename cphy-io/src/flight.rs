@@ -3,7 +3,7 @@ use std::fmt;
 use cphy_core::{Geodetic, LocalFrame, Timestamp, Trajectory};
 use serde::{Deserialize, Serialize};
 
-use crate::{Channel, Format, Telemetry, Warning};
+use crate::{Channel, Channels, Format, Warning};
 
 /// What a file holds.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -47,7 +47,7 @@ pub struct Flight {
     /// Whether east and north are known. If not, both are zero throughout.
     pub has_position: bool,
     /// Attitude, throttle, battery and GPS altitude.
-    pub telemetry: Telemetry,
+    pub telemetry: Channels,
 }
 
 /// Why a [`Flight`] has no track from which to judge an intent.
@@ -239,7 +239,9 @@ impl Vehicle {
             ("fixed", Vehicle::FixedWing),
             ("plane", Vehicle::FixedWing),
         ];
-        let label = label.trim_ascii().to_ascii_lowercase();
-        WORDS.iter().find(|(word, _)| label.starts_with(word.as_bytes())).map(|&(_, kind)| kind)
+        let start = |length| label.trim_ascii().get(..length).unwrap_or_default();
+        let found =
+            WORDS.iter().find(|(word, _)| start(word.len()).eq_ignore_ascii_case(word.as_bytes()));
+        found.map(|&(_, kind)| kind)
     }
 }

@@ -2,14 +2,14 @@
 
 use std::io::{self, BufRead, Read};
 
-use cphy_core::Timestamp;
+use cphy_core::{Sample, Timestamp};
 use quick_xml::events::{BytesStart, Event};
 
 use crate::autopilot;
 use crate::binary::Loss;
 use crate::calendar::WrittenTime;
 use crate::limits::{self, MAX_DEPTH, MAX_ELEMENT_BYTES, MAX_FLIGHTS};
-use crate::recording::{Datum, Position, Recording, Stamped, place};
+use crate::recording::{Coordinates, Datum, Recording, global, place};
 use crate::source::Source;
 use crate::warning::Dropped;
 use crate::{Channel, Error, Excerpt, ReadSettings, RowFault, Warning};
@@ -61,9 +61,9 @@ pub(crate) fn read(
         }
     }
     let mut tracks = reader.tracks;
-    tracks.retain(|track| !track.positions.is_empty());
+    tracks.retain(|recording| !recording.track.samples.is_empty());
     let warnings =
-        reader.dropped.into_warnings(tracks.iter().map(|track| track.positions.len()).sum())?;
+        reader.dropped.into_warnings(tracks.iter().map(|own| own.track.samples.len()).sum())?;
     autopilot::conclude(tracks, warnings, &loss)
 }
 
@@ -99,7 +99,8 @@ impl Reader {
         match tag.local_name().as_ref().as_bytes() {
             b"trk" => {
                 limits::check("flights", self.tracks.len() + 1, MAX_FLIGHTS)?;
-                self.tracks.push(Recording::default());
+                self.tracks
+                    .push(Recording { coordinates: Coordinates::Global, ..Default::default() });
                 (self.in_track, self.depth) = (true, 0);
             }
             b"trkpt" => {
@@ -151,13 +152,8 @@ impl Reader {
         let number = |name, text: &[u8]| match String::from_utf8_lossy(text).trim() {
             "" => Err(missing(name)),
             digits => match digits.parse::<f64>() {
-                Ok(value) => {
-                    if value.is_finite() {
-                        Ok(value)
-                    } else {
-                        Err(missing(name))
-                    }
-                }
+                Ok(value) if value.is_finite() => Ok(value),
+                Ok(_) => Err(missing(name)),
                 Err(_) => Err(RowFault::NotANumber {
                     column: Excerpt::new(name),
                     text: Excerpt::new(text),
@@ -178,13 +174,13 @@ impl Reader {
             place(number("lat", &point.latitude)?, number("lon", &point.longitude)?, height_m);
         let place = place.filter(|_| !point.has_no_fix).ok_or(RowFault::NoFix)?;
 
-        let stamp = Stamped::new(point.line, time.seconds_since(*self.zero.get_or_insert(time)));
-        if let Some(track) = self.tracks.last_mut() {
-            track.positions.push(stamp.with(Position::Global(place)));
-            track.calendar.push(stamp.with(time));
+        let time_s = time.seconds_since(*self.zero.get_or_insert(time));
+        if let Some(Recording { track, notes, datum, .. }) = self.tracks.last_mut() {
+            track.push(Sample::new(time_s, global(place)), notes);
+            notes.date(time_s, || Some(time));
             if let Ok(altitude_m) = elevation {
-                track.datum = Datum::SeaLevel;
-                track.record(Channel::GpsAltitude, stamp, altitude_m);
+                *datum = Datum::SeaLevel;
+                notes.record(Channel::GpsAltitude, time_s, altitude_m);
             }
         }
         Ok(())

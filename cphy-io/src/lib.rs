@@ -11,6 +11,7 @@
     allow(dead_code, unused_variables)
 )]
 
+mod assemble;
 mod autopilot;
 mod binary;
 mod calendar;
@@ -25,7 +26,6 @@ mod flight;
 #[cfg(feature = "gpx")]
 mod gpx;
 pub mod limits;
-mod ordering;
 mod read;
 mod recording;
 mod settings;
@@ -47,7 +47,7 @@ pub use read::{Format, read_flights, read_flights_from, read_flights_with};
 pub use settings::{Columns, DateOrder, DecimalMark, LengthUnit, ReadSettings, TimeUnit};
 #[cfg(feature = "csv")]
 pub use table::Table;
-pub use telemetry::{Channel, Series, Telemetry};
+pub use telemetry::{Channel, Channels, Signal};
 #[cfg(feature = "ulog")]
 pub use ulog::UlogFields;
 pub use warning::Warning;

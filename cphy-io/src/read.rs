@@ -4,9 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::assemble::assemble;
 use crate::limits::MAX_LOG_BYTES;
 use crate::source::{self, Source};
-use crate::{Error, FlightLog, ReadSettings, recording};
+use crate::{Error, FlightLog, ReadSettings};
 
 /// A format of flight log. It displays as the name of its Cargo feature.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -84,7 +85,7 @@ fn read(mut source: Source, settings: &ReadSettings) -> Result<FlightLog, Error>
         #[allow(unreachable_patterns)]
         _ => Err(Error::FormatDisabled(format)),
     }?;
-    recording::assemble(format, recordings, warnings)
+    assemble(format, recordings, warnings)
 }
 
 pub(crate) fn detect(source: &mut Source) -> Result<Format, Error> {

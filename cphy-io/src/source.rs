@@ -56,12 +56,11 @@ impl<'a> Source<'a> {
         Ok(self.window())
     }
 
-    /// The rest of the stream.
-    pub fn all(&mut self) -> Result<&[u8], Error> {
-        while !self.exhausted {
-            self.refill((2 * self.window().len()).min(self.max_bytes as usize) + 1)?;
-        }
-        Ok(self.window())
+    /// All of a stream of which nothing has been read yet.
+    pub fn into_bytes(self) -> Result<Vec<u8>, Error> {
+        let mut bytes = Vec::new();
+        self.reader.take(self.max_bytes + 1).read_to_end(&mut bytes)?;
+        check_size(bytes.len() as u64, self.max_bytes).map(|()| bytes)
     }
 
     /// The bytes ahead that have been read already.

@@ -2,7 +2,7 @@ use std::io::Read;
 use std::path::Path;
 
 use crate::delimited::{self, Cell, Heading, Row};
-use crate::limits::MAX_LOG_BYTES;
+use crate::limits::{self, MAX_CELLS, MAX_LOG_BYTES};
 use crate::source::{self, Source};
 use crate::{DecimalMark, Error, Excerpt, RowFault, read};
 
@@ -71,12 +71,17 @@ impl Table {
         let mut total = 0;
         body.for_each(|row| {
             total += 1;
+            limits::check("cells", total * width, MAX_CELLS)?;
             let bad_row = |fault| Error::BadRows { line: row.line, fault, count: 1, total };
             header.check_width(row, width - 1).map_err(bad_row)?;
             for (column, (values, first_fault)) in columns.iter_mut().zip(&mut faults).enumerate() {
-                match header.number(row, column)? {
-                    Ok(value) => values.push(value),
-                    Err(fault) => _ = first_fault.get_or_insert((row.line, fault)),
+                match header.cell(row, column) {
+                    Cell::Number(value) => values.push(value),
+                    Cell::Missing | Cell::Text if first_fault.is_some() => {}
+                    other => {
+                        let fault = header.refuse(row, column, other).into_fault()?;
+                        *first_fault = Some((row.line, fault));
+                    }
                 }
             }
             Ok(())

@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::recording::{elapsed_s, split_off};
+
 /// A quantity that a log may record beside the position.
 ///
 /// Attitude is in the usual aircraft convention: yaw, then pitch, then roll, from north-east-down
@@ -48,6 +50,7 @@ impl Channel {
     ];
 
     /// Whether `value` can be a measurement, as opposed to a marker for "unknown".
+    #[inline]
     pub(crate) fn admits(self, value: f64) -> bool {
         let range = match self {
             Self::Roll | Self::Pitch | Self::Yaw => -7.0..=7.0,
@@ -68,18 +71,46 @@ impl Channel {
 
 /// Finite values of one quantity, in strictly increasing time. Unknown values are left out.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Series {
+pub struct Signal {
     times_s: Vec<f64>,
     values: Vec<f64>,
 }
 
-impl Series {
-    /// Sorts pairs of time and value, and keeps the first value at each time.
-    pub(crate) fn new(mut pairs: Vec<(f64, f64)>) -> Self {
-        if !pairs.is_sorted_by(|a, b| a.0 < b.0) {
-            pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
-            pairs.dedup_by_key(|pair| pair.0);
+impl Signal {
+    /// Adds a value at any time. Users see a signal only once it is [`sorted`](Self::sorted).
+    #[inline]
+    pub(crate) fn push(&mut self, time_s: f64, value: f64) {
+        self.times_s.push(time_s);
+        self.values.push(value);
+    }
+
+    pub(crate) fn reserve(&mut self, count: usize) {
+        self.times_s.reserve_exact(count);
+        self.values.reserve_exact(count);
+    }
+
+    /// Takes away all but the first `kept` values.
+    pub(crate) fn split_off(&mut self, kept: usize) -> Self {
+        Self {
+            times_s: split_off(&mut self.times_s, kept),
+            values: split_off(&mut self.values, kept),
         }
+    }
+
+    /// The signal in order, with its times counted from `start_s`.
+    pub(crate) fn counted_from(mut self, start_s: f64) -> Self {
+        self.times_s.iter_mut().for_each(|time_s| *time_s = elapsed_s(start_s, *time_s));
+        self.sorted()
+    }
+
+    /// The signal in order, with the first value at each time.
+    pub(crate) fn sorted(self) -> Self {
+        if self.times_s.windows(2).fold(true, |rising, pair| rising & (pair[0] < pair[1])) {
+            return self;
+        }
+        let mut pairs: Vec<(f64, f64)> = self.times_s.into_iter().zip(self.values).collect();
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        pairs.dedup_by_key(|pair| pair.0);
         let (times_s, values) = pairs.into_iter().unzip();
         Self { times_s, values }
     }
@@ -89,7 +120,7 @@ impl Series {
         &self.times_s
     }
 
-    /// The values.
+    /// The values, in the unit of their [`Channel`] or as they were logged.
     pub fn values(&self) -> &[f64] {
         &self.values
     }
@@ -98,16 +129,16 @@ impl Series {
 /// What a log records beside the position, on the clock of the flight's trajectory. Values from
 /// before the first position have negative times.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Telemetry(pub(crate) BTreeMap<Channel, Series>);
+pub struct Channels(pub(crate) BTreeMap<Channel, Signal>);
 
-impl Telemetry {
-    /// The values of `channel`, or `None` if the log has none. A series is never empty.
-    pub fn get(&self, channel: Channel) -> Option<&Series> {
+impl Channels {
+    /// The values of `channel`, or `None` if the log has none. A signal is never empty.
+    pub fn get(&self, channel: Channel) -> Option<&Signal> {
         self.0.get(&channel)
     }
 
     /// The channels that the log has.
-    pub fn iter(&self) -> impl Iterator<Item = (Channel, &Series)> {
-        self.0.iter().map(|(&channel, series)| (channel, series))
+    pub fn iter(&self) -> impl Iterator<Item = (Channel, &Signal)> {
+        self.0.iter().map(|(&channel, signal)| (channel, signal))
     }
 }

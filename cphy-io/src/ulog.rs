@@ -4,11 +4,10 @@ mod fields;
 mod scan;
 mod schema;
 
-use cphy_core::LocalFrame;
-use cphy_core::nalgebra::{Quaternion, UnitQuaternion};
+use cphy_core::{LocalFrame, wrap_angle};
 pub use fields::UlogFields;
 
-use crate::autopilot::{self, Autopilot, Estimate};
+use crate::autopilot::{self, Autopilot};
 use crate::binary::{Aliases, Selection};
 use crate::recording::{Datum, Recording, place};
 use crate::source::Source;
@@ -68,10 +67,7 @@ pub(crate) fn read(source: Source) -> Result<(Vec<Recording>, Vec<Warning>), Err
     let mut vehicle = reader.vehicle;
     vehicle.recording.vehicle = notes.vehicle;
     let mut warnings = Vec::from_iter(notes.dropouts());
-    // A local position that was never tied to the earth is of less use than a global one.
-    let is_placed = vehicle.recording.frame.is_some();
-    let preferred = if is_placed { Estimate::Local } else { Estimate::Global };
-    let recording = vehicle.finish(preferred, Datum::SeaLevel, &mut warnings);
+    let recording = vehicle.finish(Datum::SeaLevel, &mut warnings);
     autopilot::conclude(Vec::from_iter(recording), warnings, &notes.loss)
 }
 
@@ -84,6 +80,10 @@ struct Reader {
 impl scan::Visitor for Reader {
     type Plan = (Role, Selection);
 
+    fn wants(&self, name: &str) -> bool {
+        TOPICS.iter().any(|topic| topic.0 == name)
+    }
+
     fn subscribe(&mut self, name: &str, topic: &schema::Topic) -> Option<Self::Plan> {
         const TIME: Aliases = &[("timestamp", 1e-6)];
         let &(_, role, wanted) = TOPICS.iter().find(|topic| topic.0 == name)?;
@@ -92,14 +92,12 @@ impl scan::Visitor for Reader {
         Some((role, Selection::new(wanted, |name| topic.field(name))))
     }
 
-    fn sample(
-        &mut self,
-        (role, selection): &Self::Plan,
-        at: u64,
-        record: &[u8],
-    ) -> Result<(), Error> {
+    #[inline]
+    fn sample(&mut self, (role, selection): &Self::Plan, record: &[u8]) -> Result<(), Error> {
         let [time_s, values @ ..] = selection.read(record);
-        let Some(stamp) = autopilot::stamp(at, time_s) else { return Ok(()) };
+        if !autopilot::is_time(time_s) {
+            return Ok(());
+        }
         let vehicle = &mut self.vehicle;
         match (role, values) {
             (
@@ -107,8 +105,8 @@ impl scan::Visitor for Reader {
                 [x, y, z, xy_valid, z_valid, is_global, latitude, longitude, altitude],
             ) => {
                 let valid = xy_valid != 0.0 && z_valid != 0.0;
-                vehicle.local(stamp, [x, y, z], valid);
-                vehicle.height(stamp, if z_valid == 0.0 { f64::NAN } else { -z });
+                vehicle.local(time_s, [x, y, z], valid);
+                vehicle.height(time_s, if z_valid == 0.0 { f64::NAN } else { -z });
                 if valid && is_global != 0.0 && vehicle.recording.frame.is_none() {
                     vehicle.recording.frame =
                         place(latitude, longitude, altitude).map(LocalFrame::new);
@@ -116,39 +114,67 @@ impl scan::Visitor for Reader {
             }
             (Role::Global, [latitude, longitude, altitude, valid, ..]) => {
                 vehicle.global(
-                    stamp,
+                    time_s,
                     [latitude, longitude, if valid == 0.0 { f64::NAN } else { altitude }],
                 );
             }
             (Role::RawGps, _) if self.has_merged_gps => {}
             (Role::Gps | Role::RawGps, [latitude, longitude, altitude, fix, unix_s, ..]) => {
-                vehicle.gps(stamp, [latitude, longitude, altitude], fix);
-                vehicle.calendar(stamp, if fix >= 2.0 { unix_s } else { 0.0 });
+                vehicle.gps(time_s, [latitude, longitude, altitude], fix);
+                vehicle.calendar(time_s, if fix >= 2.0 { unix_s } else { 0.0 });
             }
             (Role::Attitude, [w, x, y, z, ..]) => {
-                if let Some(rotation) = UnitQuaternion::try_new(Quaternion::new(w, x, y, z), 0.5) {
-                    vehicle.attitude(stamp, rotation.euler_angles().into());
+                if let Some(angles) = roll_pitch_yaw([w, x, y, z]) {
+                    vehicle.attitude(time_s, angles);
                 }
             }
             // Aeroplanes push forward and multirotors up. `max` passes over an absent one.
             (Role::Thrust, [forward, down, ..]) => {
-                vehicle.recording.record(Channel::Throttle, stamp, forward.abs().max(down.abs()));
+                vehicle.record(Channel::Throttle, time_s, forward.abs().max(down.abs()));
             }
             // `z` ran from 0 to 1. Its successor `throttle` runs from -1 to 1.
             (Role::Stick, [z, half_throttle, valid, ..]) if valid != 0.0 => {
                 let stick = if z.is_nan() { half_throttle + 0.5 } else { z };
-                vehicle.recording.record(Channel::ThrottleStick, stamp, stick.clamp(0.0, 1.0));
+                vehicle.record(Channel::ThrottleStick, time_s, stick.clamp(0.0, 1.0));
             }
             (Role::Battery, [volts, amperes, charge, celsius, ..]) => {
-                vehicle.battery(stamp, [volts, amperes, charge, celsius]);
+                vehicle.battery(time_s, [volts, amperes, charge, celsius]);
             }
-            (Role::Armed, [armed, ..]) if !armed.is_nan() => vehicle.armed(stamp, armed != 0.0),
-            (Role::Status, [state, ..]) if !state.is_nan() => vehicle.armed(stamp, state == 2.0),
+            (Role::Armed, [armed, ..]) if !armed.is_nan() => vehicle.armed(time_s, armed != 0.0),
+            (Role::Status, [state, ..]) if !state.is_nan() => vehicle.armed(time_s, state == 2.0),
             (Role::Landed, [landed, ..]) if !landed.is_nan() => {
-                vehicle.landed(stamp, landed != 0.0)
+                vehicle.landed(time_s, landed != 0.0)
             }
             _ => {}
         }
-        vehicle.check_size()
+        vehicle.count_record()
+    }
+}
+
+/// The aircraft angles of a quaternion, unless it is far too short to be one of unit length.
+#[inline]
+fn roll_pitch_yaw([w, x, y, z]: [f64; 4]) -> Option<[f64; 3]> {
+    let square = w * w + x * x + y * y + z * z;
+    // Half the sum and half the difference of roll and yaw. One stays sound with the nose straight up.
+    let (sum, difference) = ((x + z).atan2(w - y), (x - z).atan2(w + y));
+    let pitch = (2.0 * (w * y - x * z) / square).clamp(-1.0, 1.0).asin();
+    let [roll, yaw] = [sum + difference, sum - difference].map(wrap_angle);
+    (square > 0.25 && square.is_finite()).then_some([roll, pitch, yaw])
+}
+
+#[cfg(test)]
+mod tests {
+    use cphy_core::nalgebra::UnitQuaternion;
+
+    #[test]
+    fn attitude_angles_come_back_from_their_quaternion() {
+        for angles @ [roll, pitch, yaw] in [[0.1, -0.2, 3.0], [-2.9, 1.5, -0.4], [2.0, 0.7, 2.5]] {
+            let q = UnitQuaternion::from_euler_angles(roll, pitch, yaw);
+            for length in [1.0, -0.9] {
+                let found = super::roll_pitch_yaw([q.w, q.i, q.j, q.k].map(|part| length * part));
+                approx::assert_abs_diff_eq!(found.unwrap()[..], angles[..], epsilon = 1e-12);
+            }
+        }
+        assert_eq!(super::roll_pitch_yaw([0.0; 4]), None);
     }
 }

@@ -136,9 +136,14 @@ pub(crate) struct Dropped(Vec<(usize, u64, RowFault)>);
 
 impl Dropped {
     pub fn add(&mut self, line: u64, fault: RowFault) {
+        self.add_many(1, line, fault);
+    }
+
+    /// Adds `rows` rows, of which the first is at `line`.
+    pub fn add_many(&mut self, rows: usize, line: u64, fault: RowFault) {
         match self.0.iter_mut().find(|(_, _, seen)| discriminant(seen) == discriminant(&fault)) {
-            Some((count, ..)) => *count += 1,
-            None => self.0.push((1, line, fault)),
+            Some((count, ..)) => *count += rows,
+            None => self.0.push((rows, line, fault)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Zones in GeoJSON, ED-269 and ED-318.
 
+mod json;
 mod node;
 mod schedule;
 mod volume;
@@ -8,9 +9,9 @@ use std::io::Read;
 use std::path::Path;
 
 use cphy_core::{Restriction, Zone};
+use json::{Document, Value};
 use node::Node;
 use serde::Serialize;
-use serde_json::Value;
 use volume::{Layer, Volumes};
 
 use crate::limits::{self, MAX_ZONE_BYTES, MAX_ZONES};
@@ -47,20 +48,21 @@ pub fn read_zones_from(mut reader: impl Read) -> Result<ZoneFile, Error> {
     read(Source::new(&mut reader, MAX_ZONE_BYTES))
 }
 
-fn read(mut source: Source) -> Result<ZoneFile, Error> {
-    let text = source.all()?;
+fn read(source: Source) -> Result<ZoneFile, Error> {
+    let text = source.into_bytes()?;
     if text.trim_ascii().is_empty() {
         return Err(Error::Empty);
     }
-    let document: Value = serde_json::from_slice(text)
-        .map_err(|cause| Error::Json { cause: Excerpt::new(cause.to_string()) })?;
-    let root = Node::root(&document);
+    let document = Document::parse(&text)?;
+    drop(text);
+    let root = Node::root(document.root());
     for date in ["validFrom", "validTo", "issued"] {
         schedule::instant(root.get("metadata").get(date))?;
     }
 
     let mut reader = Reader::default();
-    match root.either("features", "UASZoneList").present().or(document.is_array().then_some(root)) {
+    match root.either("features", "UASZoneList").present().or(root.value.is_list().then_some(root))
+    {
         Some(list) => {
             list.items()?.enumerate().try_for_each(|(index, zone)| reader.add(&zone, index))?
         }
@@ -91,7 +93,7 @@ impl Reader {
         let geometry =
             if entry.value.get("geometry").is_some() { entry.get("geometry") } else { *entry };
         let mut volumes = Volumes::default();
-        if geometry.value.is_array() {
+        if geometry.value.is_list() {
             for volume in geometry.items()? {
                 let outline = volume.get("horizontalProjection");
                 outline.present().ok_or_else(|| outline.wrong("a polygon or a circle"))?;
@@ -116,7 +118,7 @@ impl Reader {
             schedule::read(&properties.either("limitedApplicability", "applicability"))?;
         self.by_daylight += usize::from(by_daylight);
         let zone = Zone {
-            id: id.or(name.clone()).unwrap_or_else(|| format!("zone-{}", index + 1)),
+            id: id.or_else(|| name.clone()).unwrap_or_else(|| format!("zone-{}", index + 1)),
             name,
             restriction: restriction(&properties)?,
             volumes: volumes.found,
@@ -129,17 +131,15 @@ impl Reader {
 }
 
 /// A text, a number, or the English one among ED-318's translations.
-fn label(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) if !text.trim().is_empty() => Some(Excerpt::new(text).as_str().into()),
-        Value::Number(number) => Some(number.to_string()),
-        Value::Array(texts) => {
-            let is_english =
-                |text: &&Value| text["lang"].as_str().is_some_and(|l| l.starts_with("en"));
-            label(&texts.iter().find(is_english).or(texts.first())?["text"])
-        }
-        _ => None,
+fn label(value: Value) -> Option<String> {
+    if value.is_list() {
+        let language = |text: &Value| Some(text.get("lang")?.as_str()?.starts_with("en"));
+        let english = value.parts().find(|text| language(text) == Some(true));
+        return label(english.or(value.parts().next())?.get("text")?);
     }
+    let text = value.as_str().filter(|text| !text.trim().is_empty());
+    let text = text.map(|text| Excerpt::new(text).as_str().into());
+    text.or_else(|| value.as_f64().map(|_| value.to_string()))
 }
 
 fn restriction(properties: &Node) -> Result<Restriction, Error> {

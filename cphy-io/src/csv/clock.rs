@@ -5,6 +5,7 @@ use std::ops::Range;
 use cphy_core::{Sample, Timestamp};
 
 use super::layout::TimeColumns;
+use super::rows::Spans;
 use crate::calendar::{NANOS_PER_DAY, NANOS_PER_SECOND, Precision, WrittenDate, WrittenTime};
 use crate::delimited::{Cell, Row};
 use crate::{DateOrder, Error, Excerpt, ReadSettings, Warning};
@@ -31,26 +32,32 @@ fn calendar_time(cell: &[u8]) -> Option<WrittenTime> {
     Some(WrittenTime::from_unix_nanos((unix_s * 1e3).round() as i64 * 1_000_000))
 }
 
+/// How a time is spelt, which seldom changes from one row to the next.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Form {
+    Number,
+    Written(Option<WrittenDate>, Precision),
+}
+
+/// A row's time before it is settled.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Stamp {
-    Number(f64),
-    Written(WrittenTime),
+pub(super) struct Stamp {
+    form: Form,
+    /// The number, or the nanoseconds of a written time from the start of its date.
+    pub value: f64,
 }
 
 impl Stamp {
-    fn number(&self) -> Option<f64> {
-        if let Self::Number(value) = self { Some(*value) } else { None }
-    }
-
-    fn written(&self) -> Option<WrittenTime> {
-        if let Self::Written(time) = self { Some(*time) } else { None }
+    pub fn number(value: f64) -> Self {
+        Self { form: Form::Number, value }
     }
 }
 
 pub(super) struct Clock {
     columns: TimeColumns,
     date_order: Option<DateOrder>,
-    stamps: Vec<Stamp>,
+    forms: Spans<Form>,
+    last: Option<Stamp>,
     /// The calendar column, read only in the rows where a flight may begin.
     ties: Vec<(usize, WrittenTime)>,
     /// The latest number of each track.
@@ -61,11 +68,13 @@ pub(super) struct Clock {
     first: Option<(u64, Excerpt)>,
 }
 
-/// The settled times of the rows.
+/// What settling the times found out.
 #[derive(Default)]
 pub(super) struct Times {
-    /// NaN where a row's time is not of the kind that the rest are.
-    pub seconds: Vec<f64>,
+    /// How many rows have a time that is not of the kind that the rest are, and is now NaN.
+    pub misfits: usize,
+    /// The first of them, with its time for a message.
+    pub first_misfit: Option<(usize, Excerpt)>,
     pub warning: Option<Warning>,
     /// The instant at zero seconds.
     zero: Option<Timestamp>,
@@ -74,10 +83,35 @@ pub(super) struct Times {
 
 impl Times {
     /// The instant of a row at which a flight may begin.
-    pub fn instant(&self, row: usize) -> Option<Timestamp> {
+    #[inline]
+    pub fn instant(&self, row: usize, time_s: f64) -> Option<Timestamp> {
         match self.zero {
-            Some(zero) => zero.plus_seconds(self.seconds[row]).ok(),
+            Some(zero) => zero.plus_seconds(time_s).ok(),
             None => Some(self.ties[self.ties.binary_search_by_key(&row, |tie| tie.0).ok()?].1),
+        }
+    }
+
+    /// Turns the values of `rows`, which have one `form`, into `seconds`.
+    fn convert(
+        &mut self,
+        samples: &mut [Sample],
+        (rows, form): (Range<usize>, Form),
+        mut seconds: impl FnMut(f64) -> f64,
+    ) {
+        for (row, sample) in rows.clone().zip(&mut samples[rows]) {
+            let value = sample.time_s;
+            sample.time_s = seconds(value);
+            if sample.time_s.abs() <= Sample::MAX_TIME_S / 2.0 {
+                continue;
+            }
+            sample.time_s = f64::NAN;
+            self.misfits += 1;
+            let text = || match form {
+                Form::Number => value.to_string(),
+                Form::Written(Some(date), _) => date.to_string(),
+                Form::Written(None, _) => "a time of day".into(),
+            };
+            self.first_misfit.get_or_insert_with(|| (row, Excerpt::new(text())));
         }
     }
 }
@@ -87,7 +121,8 @@ impl Clock {
         Self {
             columns: *columns,
             date_order: settings.date_order,
-            stamps: Vec::new(),
+            forms: Spans::default(),
+            last: None,
             ties: Vec::new(),
             latest: Vec::new(),
             checked_date: None,
@@ -96,71 +131,69 @@ impl Clock {
     }
 
     /// The row's date and time, if they are real.
+    #[inline(always)]
     pub fn written(&mut self, row: &Row) -> Option<Stamp> {
-        let mut time = WrittenTime::parse(row.cell(self.columns.column))?;
-        let date_column = || WrittenTime::parse(row.cell(self.columns.date?))?.date;
-        time.date = time.date.or_else(date_column);
-        if let Some(date) = time.date.filter(|_| time.date != self.checked_date) {
-            WrittenDate::ORDERS.into_iter().find_map(|order| date.unix_days(order))?;
-            self.checked_date = time.date;
+        let time = WrittenTime::parse(row.cell(self.columns.column))?;
+        let date = time.date.or_else(|| WrittenTime::parse(row.cell(self.columns.date?))?.date);
+        if let Some(new) = date.filter(|_| date != self.checked_date) {
+            WrittenDate::ORDERS.into_iter().find_map(|order| new.unix_days(order))?;
+            self.checked_date = date;
         }
-        Some(Stamp::Written(time))
+        Some(Stamp { form: Form::Written(date, time.precision), value: time.nanos as f64 })
     }
 
-    pub fn push(&mut self, stamp: Stamp, row: &Row, track: usize) {
+    /// Whether the last row's time was written out.
+    #[inline]
+    pub fn was_written(&self) -> bool {
+        self.last.is_some_and(|last| last.form != Form::Number)
+    }
+
+    /// Takes in the `stamp` of `row`, which is kept at `index` with the stamp's value as its time.
+    #[inline(always)]
+    pub fn push(&mut self, index: usize, stamp: Stamp, row: &Row, track: usize) {
         self.first.get_or_insert_with(|| (row.line, Excerpt::new(row.cell(self.columns.column))));
-        if let (Stamp::Number(value), Some(column)) = (stamp, self.columns.calendar) {
+        if let (Form::Number, Some(column)) = (stamp.form, self.columns.calendar) {
             self.latest.resize(self.latest.len().max(track + 1), f64::INFINITY);
-            if value < std::mem::replace(&mut self.latest[track], value) {
-                let tie = calendar_time(row.cell(column));
-                self.ties.extend(tie.map(|tie| (self.stamps.len(), tie)));
+            if stamp.value < std::mem::replace(&mut self.latest[track], stamp.value) {
+                self.ties.extend(calendar_time(row.cell(column)).map(|tie| (index, tie)));
             }
         }
-        self.stamps.push(stamp);
-    }
-
-    /// A row's time, for a message.
-    pub fn text(&self, row: usize) -> Excerpt {
-        Excerpt::new(match self.stamps[row] {
-            Stamp::Number(value) => value.to_string(),
-            Stamp::Written(time) => {
-                time.date.map_or("a time of day".into(), |date| date.to_string())
-            }
-        })
+        self.forms.push(index, stamp.form);
+        self.last = Some(stamp);
     }
 
     /// Whether `stamp` is plainly no earlier than the row before it.
+    #[inline]
     pub fn runs_on_to(&self, stamp: Stamp) -> bool {
-        match (self.stamps.last(), stamp) {
-            (Some(Stamp::Number(last)), Stamp::Number(next)) => *last <= next,
-            (Some(Stamp::Written(last)), Stamp::Written(next)) => {
-                last.date == next.date && last.nanos <= next.nanos
-            }
-            _ => false,
-        }
+        self.last.is_some_and(|last| last.form == stamp.form && last.value <= stamp.value)
     }
 
-    /// The time of each row.
-    pub fn settle(&self) -> Result<Times, Error> {
+    /// Turns the time of each of the rows' `samples` into seconds, or NaN.
+    pub fn settle(&self, samples: &mut [Sample]) -> Result<Times, Error> {
         let Some((line, text)) = self.first.clone() else {
             return Ok(Times::default());
         };
-        let numbers: Vec<f64> = self.stamps.iter().filter_map(Stamp::number).collect();
-        let counts = 2 * numbers.len() > self.stamps.len();
-        let times = if counts { self.settle_numbers(numbers) } else { self.settle_written() };
-        let mut times = times.map_err(|remedy| Error::Ambiguous { line, text, remedy })?;
-        for time_s in
-            times.seconds.iter_mut().filter(|time_s| time_s.abs() > Sample::MAX_TIME_S / 2.0)
-        {
-            *time_s = f64::NAN;
-        }
-        times.zero = times.zero.filter(|_| !self.columns.is_local);
-        Ok(times)
+        let numbers: usize = self.numbered(samples).map(<[Sample]>::len).sum();
+        let times = if 2 * numbers > samples.len() {
+            self.settle_numbers(samples)
+        } else {
+            self.settle_written(samples)
+        };
+        let times = times.map_err(|remedy| Error::Ambiguous { line, text, remedy })?;
+        Ok(Times { zero: times.zero.filter(|_| !self.columns.is_local), ..times })
     }
 
-    fn settle_numbers(&self, mut numbers: Vec<f64>) -> Result<Times, &'static str> {
-        let steps = numbers.windows(2).map(|pair| (pair[1] - pair[0]).abs());
-        let mut steps: Vec<f64> = steps.filter(|&step| step > 0.0).collect();
+    /// The runs of rows whose time is a number.
+    fn numbered<'a>(&self, samples: &'a [Sample]) -> impl Iterator<Item = &'a [Sample]> + Clone {
+        let spans = self.forms.iter(samples.len());
+        spans.filter(|span| span.1 == Form::Number).map(|span| &samples[span.0])
+    }
+
+    fn settle_numbers(&self, samples: &mut [Sample]) -> Result<Times, &'static str> {
+        let pairs = self.numbered(samples).flat_map(|run| run.windows(2));
+        let steps = pairs.map(|pair| (pair[1].time_s - pair[0].time_s).abs());
+        let mut steps = some_of(steps.filter(|&step| step > 0.0));
+        let mut numbers = some_of(self.numbered(samples).flatten().map(|sample| sample.time_s));
         let (step, typical) = (median(&mut steps), median(&mut numbers).unwrap_or(0.0));
 
         let unix_unit = unix_unit_s(typical);
@@ -184,14 +217,18 @@ impl Clock {
         let is_calendar = epoch != 0.0 || UNIX_S.contains(&(typical * unit_s));
         let zero_s = if is_calendar { ((typical - epoch) * unit_s).floor() } else { 0.0 };
         let ticks_per_s = if epoch == 0.0 { 1e6 } else { 1e3 };
-        let seconds = self.stamps.iter().map(|stamp| {
-            let time_s = (stamp.number().unwrap_or(f64::NAN) - epoch) * unit_s - zero_s;
-            if is_calendar { (time_s * ticks_per_s).round() / ticks_per_s } else { time_s }
-        });
         let zero = Timestamp::from_unix_seconds(zero_s).ok().filter(|_| is_calendar);
-        let mut times = Times { seconds: seconds.collect(), zero, ..Times::default() };
+        let mut times = Times { zero, ..Times::default() };
+        for (rows, form) in self.forms.iter(samples.len()) {
+            let unit_s = if form == Form::Number { unit_s } else { f64::NAN };
+            times.convert(samples, (rows, form), |value| {
+                let time_s = (value - epoch) * unit_s - zero_s;
+                if is_calendar { (time_s * ticks_per_s).round() / ticks_per_s } else { time_s }
+            });
+        }
 
-        let dates = distinct_dates(self.ties.iter().map(|tie| tie.1));
+        let mut dates: Vec<_> = self.ties.iter().filter_map(|tie| tie.1.date).collect();
+        dates.dedup();
         if let [order] = self.orders(&dates)[..] {
             let instant = |&(row, tie): &(usize, WrittenTime)| {
                 let nanos = tie.date?.unix_days(order)? * NANOS_PER_DAY + tie.nanos;
@@ -204,15 +241,23 @@ impl Clock {
         Ok(times)
     }
 
-    fn settle_written(&self) -> Result<Times, &'static str> {
-        let written = || self.stamps.iter().filter_map(Stamp::written);
-        let coarse = written().all(|time| time.precision == Precision::Coarse);
-        if coarse && written().zip(written().skip(1)).any(|(a, b)| a == b) {
+    fn settle_written(&self, samples: &mut [Sample]) -> Result<Times, &'static str> {
+        let spans = self.forms.iter(samples.len());
+        let written = spans.clone().filter_map(|(rows, form)| match form {
+            Form::Written(date, precision) => Some((rows, date, precision)),
+            Form::Number => None,
+        });
+        let repeats =
+            |rows| samples[rows as Range<_>].windows(2).any(|w| w[0].time_s == w[1].time_s);
+        if written.clone().all(|span| span.2 == Precision::Coarse)
+            && written.clone().any(|span| repeats(span.0))
+        {
             return Err("the times have no seconds, so rows share them; export the file again");
         }
-        let dates = distinct_dates(written());
+        let mut dates: Vec<_> = written.filter_map(|span| span.1).collect();
+        dates.dedup();
         if dates.is_empty() {
-            return Ok(Times { seconds: self.times_of_day(), ..Times::default() });
+            return Ok(self.settle_times_of_day(samples));
         }
         let orders = self.orders(&dates);
         let order = match orders[..] {
@@ -220,42 +265,47 @@ impl Clock {
             [order, ..] if dates.len() == 1 => order,
             _ => return Err("the day may come before or after the month; set date_order"),
         };
-        let mut today = (None, None);
-        let mut nanos = |stamp: &Stamp| {
-            let time = stamp.written()?;
-            if today.0 != time.date {
-                today = (time.date, time.date.and_then(|date| date.unix_days(order)));
-            }
-            Some(Timestamp::from_unix_nanos(today.1? * NANOS_PER_DAY + time.nanos))
+
+        // Counting from the day of the middle row keeps the digits.
+        let days = |form| match form {
+            Form::Written(date, _) => date?.unix_days(order),
+            Form::Number => None,
         };
-        let zero =
-            self.stamps[self.stamps.len() / 2..].iter().chain(&self.stamps).find_map(&mut nanos);
-        let since = |(time, zero): (Timestamp, Timestamp)| time.seconds_since(zero);
-        let seconds =
-            self.stamps.iter().map(|stamp| nanos(stamp).zip(zero).map_or(f64::NAN, since));
-        Ok(Times {
-            seconds: seconds.collect(),
+        let from_middle = spans.clone().filter(|span| span.0.end > samples.len() / 2);
+        let zero_days = from_middle.chain(spans.clone()).find_map(|span| days(span.1));
+        let zero = zero_days.map(|days| Timestamp::from_unix_nanos(days * NANOS_PER_DAY));
+        let mut times = Times {
             warning: (orders.len() > 1).then(|| ambiguous_date(&dates[0])),
             zero: zero.filter(|_| orders.len() == 1),
-            ties: Vec::new(),
-        })
+            ..Times::default()
+        };
+        for span in spans {
+            let days =
+                days(span.1).zip(zero_days).map_or(f64::NAN, |(own, zero)| (own - zero) as f64);
+            let midnight = days * NANOS_PER_DAY as f64;
+            times.convert(samples, span, |nanos| (midnight + nanos) / NANOS_PER_SECOND as f64);
+        }
+        Ok(times)
     }
 
-    /// Seconds on a clock that shows no date, and so wraps round.
-    fn times_of_day(&self) -> Vec<f64> {
-        let (mut wrapped_s, mut previous_s) = (0.0, 0.0);
-        let seconds = |stamp: &Stamp| {
-            let time = stamp.written()?;
-            let period_s =
-                if time.precision == Precision::SecondsOfHour { 3600.0 } else { 86_400.0 };
-            let time_s = time.nanos as f64 / NANOS_PER_SECOND as f64;
-            if previous_s - time_s > 0.9 * period_s {
-                wrapped_s += period_s;
-            }
-            previous_s = time_s;
-            Some(wrapped_s + time_s)
-        };
-        self.stamps.iter().map(seconds).map(|time_s| time_s.unwrap_or(f64::NAN)).collect()
+    /// Settles a clock that shows no date, and so wraps round.
+    fn settle_times_of_day(&self, samples: &mut [Sample]) -> Times {
+        let (mut times, mut wrapped_s, mut previous_s) = (Times::default(), 0.0, 0.0);
+        for (rows, form) in self.forms.iter(samples.len()) {
+            times.convert(samples, (rows, form), |nanos| {
+                let period_s = match form {
+                    Form::Number => return f64::NAN,
+                    Form::Written(_, Precision::SecondsOfHour) => 3600.0,
+                    Form::Written(..) => 86_400.0,
+                };
+                let time_s = nanos / NANOS_PER_SECOND as f64;
+                if std::mem::replace(&mut previous_s, time_s) - time_s > 0.9 * period_s {
+                    wrapped_s += period_s;
+                }
+                wrapped_s + time_s
+            });
+        }
+        times
     }
 
     /// The orders that give different, equally good readings of `dates`. The best make the most
@@ -276,14 +326,10 @@ impl Clock {
     }
 }
 
-fn distinct_dates(times: impl Iterator<Item = WrittenTime>) -> Vec<WrittenDate> {
-    let mut dates = Vec::new();
-    for date in times.filter_map(|time| time.date) {
-        if dates.last() != Some(&date) {
-            dates.push(date);
-        }
-    }
-    dates
+/// A thousand or two of `values`, evenly spread, which is enough for a median.
+fn some_of(values: impl Iterator<Item = f64> + Clone) -> Vec<f64> {
+    let stride = values.clone().count() / 1024;
+    values.step_by(stride.max(1)).collect()
 }
 
 fn ambiguous_date(date: &WrittenDate) -> Warning {

@@ -1,5 +1,7 @@
 //! Numbers with either decimal mark, and with marks between the thousands.
 
+mod plain;
+
 use crate::DecimalMark;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -13,8 +15,16 @@ pub(crate) enum Cell {
     Text,
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn parse(text: &[u8], mark: Option<DecimalMark>) -> Cell {
+    let decimal = if mark == Some(DecimalMark::Comma) { b',' } else { b'.' };
+    match plain::parse(text, decimal) {
+        Some(value) => Cell::Number(value),
+        None => parse_other(text, mark),
+    }
+}
+
+fn parse_other(text: &[u8], mark: Option<DecimalMark>) -> Cell {
     if text.is_empty() {
         return Cell::Missing;
     }

@@ -3,30 +3,45 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 
+use crate::Error;
+
 /// A row, borrowed from the stream.
 pub(crate) struct Row<'a> {
     /// The line on which it starts, from 1.
     pub line: u64,
-    /// Whether a line end follows.
-    pub terminated: bool,
-    pub(super) text: &'a [u8],
-    /// Where each cell ends.
-    ends: &'a [u32],
+    /// The row, and perhaps more on either side.
+    text: &'a [u8],
+    /// Where in `text` each cell starts, and where one more would.
+    starts: &'a [u32],
 }
 
 impl<'a> Row<'a> {
+    #[inline]
     pub fn len(&self) -> usize {
-        self.ends.len()
+        self.starts.len() - 1
+    }
+
+    /// Whether a line end follows.
+    pub fn is_terminated(&self) -> bool {
+        self.starts[self.len()] as usize <= self.text.len()
+    }
+
+    /// The row as it is written.
+    #[inline]
+    pub(super) fn bytes(&self) -> &'a [u8] {
+        &self.text[self.starts[0] as usize..self.starts[self.len()] as usize - 1]
     }
 
     /// A cell without its padding and quotes. It is empty beyond the end of the row.
-    #[inline]
+    #[inline(always)]
     pub fn cell(&self, column: usize) -> &'a [u8] {
-        let Some(&end) = self.ends.get(column) else { return &[] };
-        let start = column.checked_sub(1).map_or(0, |before| self.ends[before] + 1);
-        match self.text[start as usize..end as usize].trim_ascii() {
-            [b'"', quoted @ .., b'"'] => quoted.trim_ascii(),
-            bare => bare,
+        let Some(&[start, next]) = self.starts.get(column..column + 2) else { return &[] };
+        match &self.text[start as usize..next as usize - 1] {
+            bare @ [b'#'..=0xff, .., b'#'..=0xff] => bare,
+            padded => match padded.trim_ascii() {
+                [b'"', quoted @ .., b'"'] => quoted.trim_ascii(),
+                bare => bare,
+            },
         }
     }
 
@@ -39,9 +54,13 @@ impl<'a> Row<'a> {
     }
 
     /// Whether the row is not blank, a `#` comment or the fence of a code block.
+    #[inline]
     pub(super) fn has_content(&self) -> bool {
-        let is_comment = matches!(self.text, [b'#'] | [b'#', b' ' | b'#', ..]);
-        !is_comment && !self.text.starts_with(b"```") && !self.is_blank()
+        match self.bytes() {
+            [b'0'..=b'9', ..] => true,
+            [b'#'] | [b'#', b' ' | b'#', ..] | [b'`', b'`', b'`', ..] => false,
+            _ => !self.is_blank(),
+        }
     }
 }
 
@@ -49,7 +68,10 @@ impl<'a> Row<'a> {
 pub(super) struct Splitter {
     separator: u8,
     line: u64,
-    ends: Vec<u32>,
+    /// The starts of the cells, of one row or of many.
+    starts: Vec<u32>,
+    /// The index in `starts` that follows each line end.
+    line_ends: Vec<u32>,
 }
 
 impl Splitter {
@@ -58,7 +80,7 @@ impl Splitter {
     const MAX_QUOTED_BYTES: usize = 1 << 14;
 
     pub fn new(separator: u8) -> Self {
-        Self { separator, line: 1, ends: Vec::new() }
+        Self { separator, line: 1, starts: Vec::new(), line_ends: Vec::new() }
     }
 
     pub fn with_separator(&self, separator: u8) -> Self {
@@ -66,23 +88,48 @@ impl Splitter {
     }
 
     /// Takes the next row off `rest`, if all of it is there. `is_last` says that no more follows.
-    #[inline]
     pub fn next<'s, 'a: 's>(&'s mut self, rest: &mut &'a [u8], is_last: bool) -> Option<Row<'s>> {
-        let input = *rest;
-        let (length, cells, inner_lines) = match memchr::memchr3(b'\n', b'\r', b'"', input) {
-            Some(stop) if input[stop] == b'"' => self.split_quoted(input, is_last)?,
-            Some(stop) => (stop, self.split_plain(&input[..stop]), 0),
-            None if is_last && !input.is_empty() => (input.len(), self.split_plain(input), 0),
-            None => return None,
-        };
-        let (text, after) = input.split_at(length);
-        *rest = match after {
+        let text = Some(*rest).filter(|text| !text.is_empty())?;
+        let (length, inner_lines) = self.split_row(text, is_last)?;
+        *rest = match &text[length..] {
             [] | [b'\r'] if !is_last => return None,
             [b'\r', b'\n', rest @ ..] | [_, rest @ ..] | rest => rest,
         };
         let line = self.line;
         self.line += 1 + inner_lines;
-        Some(Row { line, terminated: !after.is_empty(), text, ends: &self.ends[..cells] })
+        Some(Row { line, text, starts: &self.starts })
+    }
+
+    /// Takes every whole row off `rest`, as [`next`](Self::next) would, and passes it to `visit`.
+    #[inline]
+    pub fn for_each(
+        &mut self,
+        rest: &mut &[u8],
+        is_last: bool,
+        mut visit: impl FnMut(&Row) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        loop {
+            let text = *rest;
+            dispatch!(Level::new(), simd => self.split_unquoted(simd, text));
+            let mut first = 0;
+            for &end in &self.line_ends {
+                let starts =
+                    &self.starts[std::mem::replace(&mut first, end as usize)..=end as usize];
+                let next = starts[starts.len() - 1] as usize;
+                let used = text.len() - rest.len();
+                // The second half of a CR LF has been used already.
+                if next > used {
+                    let is_pair = text[next - 1] == b'\r' && text.get(next) == Some(&b'\n');
+                    *rest = &text[next + usize::from(is_pair)..];
+                    self.line += 1;
+                    visit(&Row { line: self.line - 1, text, starts })?;
+                }
+            }
+            match self.next(rest, is_last) {
+                Some(row) => visit(&row)?,
+                None => return Ok(()),
+            }
+        }
     }
 
     /// The next row that has content.
@@ -100,33 +147,54 @@ impl Splitter {
         }
     }
 
-    /// Finds the separators 64 bytes at a time, and returns the number of cells.
-    fn split_plain(&mut self, text: &[u8]) -> usize {
-        let (blocks, tail) = text.as_chunks::<64>();
-        let mut padded = [0; 64];
-        padded[..tail.len()].copy_from_slice(tail);
-        self.ends.clear();
-        for (start, block) in (0_u32..).step_by(64).zip(blocks.iter().chain([&padded])) {
-            let mut matches = dispatch!(Level::baseline(), simd => {
-                u8x64::load_array_ref(simd, block).simd_eq(self.separator).to_bitmask()
-            });
-            self.ends.extend((0..matches.count_ones()).map(|_| {
-                let end = start + matches.trailing_zeros();
-                matches &= matches - 1;
-                end
-            }));
+    /// Finds the cells and line ends before the first quote, 64 bytes at a time, and few enough to
+    /// stay in the cache. It leaves the last byte alone, which may be half of a line end.
+    #[inline(always)]
+    fn split_unquoted(&mut self, simd: impl Simd, text: &[u8]) {
+        const MAX_BLOCKS: usize = 256;
+        let blocks = text[..text.len().saturating_sub(1)].as_chunks::<64>().0;
+        let mut count = 1;
+        self.line_ends.clear();
+        self.starts.resize(self.starts.len().max(1), 0);
+        self.starts[0] = 0;
+        for (offset, block) in (1..).step_by(64).zip(blocks).take(MAX_BLOCKS) {
+            let block = u8x64::load_array_ref(simd, block);
+            let quotes = block.simd_eq(b'"').to_bitmask();
+            let unquoted = quotes.wrapping_sub(1) & !quotes;
+            let mut lines = (block.simd_eq(b'\n') | block.simd_eq(b'\r')).to_bitmask() & unquoted;
+            let mut ends = block.simd_eq(self.separator).to_bitmask() & unquoted | lines;
+            while lines != 0 {
+                let earlier = ends & lines.wrapping_sub(1) & !lines;
+                self.line_ends.push(count as u32 + earlier.count_ones());
+                lines &= lines - 1;
+            }
+            if self.starts.len() < count + 64 {
+                self.starts.resize(count + 64, 0);
+            }
+            // Writing eight at a time, wanted or not, leaves few branches to mispredict.
+            let found = ends.count_ones() as usize;
+            let groups = self.starts[count..count + 64].as_chunks_mut::<8>().0;
+            for group in groups.iter_mut().take(found.div_ceil(8)) {
+                for start in group {
+                    *start = offset + ends.trailing_zeros();
+                    ends &= ends.wrapping_sub(1);
+                }
+            }
+            count += found;
+            if quotes != 0 {
+                break;
+            }
         }
-        self.ends.push(text.len() as u32);
-        self.ends.len()
     }
 
-    /// Returns the row's length, its number of cells and the line ends within its quotes.
-    fn split_quoted(&mut self, input: &[u8], is_last: bool) -> Option<(usize, usize, u64)> {
-        self.ends.clear();
+    /// Finds the cells of the first row. Returns its length and the line ends within its quotes.
+    fn split_row(&mut self, input: &[u8], is_last: bool) -> Option<(usize, u64)> {
+        self.starts.clear();
+        self.starts.push(0);
         let (mut at, mut inner_lines, mut opens_cell) = (0, 0, true);
         while let Some(&byte) = input.get(at).filter(|byte| !matches!(byte, b'\n' | b'\r')) {
             if byte == self.separator {
-                self.ends.push(at as u32);
+                self.starts.push(at as u32 + 1);
             } else if byte == b'"' && opens_cell {
                 let quoted = &input[at + 1..input.len().min(at + Self::MAX_QUOTED_BYTES)];
                 match closing_quote(quoted) {
@@ -141,8 +209,8 @@ impl Splitter {
             opens_cell = byte == self.separator || opens_cell && byte == b' ';
             at += 1;
         }
-        self.ends.push(at as u32);
-        Some((at, self.ends.len(), inner_lines))
+        self.starts.push(at as u32 + 1);
+        Some((at, inner_lines))
     }
 
     fn ends_cell(&self, after: &[u8]) -> bool {

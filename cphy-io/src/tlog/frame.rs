@@ -26,9 +26,14 @@ pub(super) struct Frame<'a> {
 }
 
 /// Whether `bytes` start with a time before 2112 and a frame's marker, as far as they go.
+#[inline]
 pub(super) fn may_start(bytes: &[u8]) -> bool {
-    bytes.iter().zip([0, 15]).all(|(&byte, most)| byte <= most)
-        && bytes.get(TIME_BYTES).is_none_or(|marker| matches!(marker, 0xfd | 0xfe))
+    match *bytes {
+        [first, second, _, _, _, _, _, _, marker, ..] => {
+            first == 0 && second <= 15 && matches!(marker, 0xfd | 0xfe)
+        }
+        _ => matches!(bytes, [] | [0] | [0, ..=15, ..]),
+    }
 }
 
 impl<'a> Frame<'a> {
@@ -59,6 +64,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Whether the checksum is right, or `None` for a message that is not used.
+    #[inline]
     pub fn verify(&self) -> Option<bool> {
         // Each message's checksum ends with a byte that stands for its layout.
         let extra = match self.id {
@@ -80,4 +86,6 @@ impl<'a> Frame<'a> {
     }
 }
 
-static CRC: crc::Crc<u16> = crc::Crc::<u16>::new(&crc::CRC_16_MCRF4XX);
+/// Sixteen tables take sixteen bytes at a step.
+type Crc = crc::Crc<u16, crc::Table<16>>;
+static CRC: Crc = Crc::new(&crc::CRC_16_MCRF4XX);

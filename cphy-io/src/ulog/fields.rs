@@ -7,7 +7,7 @@ use super::schema::Topic;
 use crate::binary::Field;
 use crate::limits::{self, MAX_LOG_BYTES, MAX_SAMPLES};
 use crate::source::{self, Source};
-use crate::{Error, Format, Series, Vehicle, Warning, read};
+use crate::{Error, Format, Signal, Vehicle, Warning, read};
 
 /// The numeric fields that a ULog has, and the values of chosen ones, as they were logged.
 ///
@@ -16,13 +16,14 @@ use crate::{Error, Format, Series, Vehicle, Warning, read};
 /// ```no_run
 /// let log = cphy_io::UlogFields::read("flight.ulg", &["battery_status.temperature"])?;
 /// println!("{} fields", log.names().count());
-/// let celsius = log.series("battery_status.temperature").map(|series| series.values());
+/// let celsius = log.signal("battery_status.temperature").map(|signal| signal.values());
 /// # Ok::<(), cphy_io::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
 pub struct UlogFields {
-    names: BTreeSet<String>,
-    series: BTreeMap<String, Series>,
+    /// One a line.
+    names: String,
+    signals: BTreeMap<String, Signal>,
     /// The airframe that the `MAV_TYPE` parameter names.
     pub declared_vehicle: Option<Vehicle>,
     /// Damage and dropouts.
@@ -46,14 +47,14 @@ impl UlogFields {
         Self::parse(Source::new(&mut reader, MAX_LOG_BYTES), wanted)
     }
 
-    /// Every field of every topic that has a sample, in alphabetical order.
+    /// Every field of every topic that has a sample, by topic and then as the log orders them.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str)
+        self.names.lines()
     }
 
     /// A wanted field against seconds since boot, or `None` if it is absent or never finite.
-    pub fn series(&self, name: &str) -> Option<&Series> {
-        self.series.get(name)
+    pub fn signal(&self, name: &str) -> Option<&Signal> {
+        self.signals.get(name)
     }
 
     fn parse(mut source: Source, wanted: &[&str]) -> Result<Self, Error> {
@@ -61,13 +62,14 @@ impl UlogFields {
             return Err(Error::NotUlog);
         }
         let mut gatherer =
-            Gatherer { wanted, topics: Vec::new(), pairs: vec![Vec::new(); wanted.len()] };
+            Gatherer { wanted, topics: Vec::new(), signals: vec![Signal::default(); wanted.len()] };
         let notes = scan::scan(source, &mut gatherer)?;
-        let sampled = gatherer.topics.into_iter().filter(|topic| topic.is_sampled);
-        let found = wanted.iter().zip(gatherer.pairs).filter(|(_, pairs)| !pairs.is_empty());
+        let sampled = gatherer.topics.iter().filter(|topic| topic.is_sampled);
+        let topics: BTreeSet<&str> = sampled.map(|topic| topic.names.as_str()).collect();
+        let found = wanted.iter().zip(gatherer.signals).filter(|(_, own)| !own.values().is_empty());
         Ok(Self {
-            names: sampled.flat_map(|topic| topic.names).collect(),
-            series: found.map(|(name, pairs)| (name.to_string(), Series::new(pairs))).collect(),
+            names: topics.into_iter().collect(),
+            signals: found.map(|(name, signal)| (name.to_string(), signal.sorted())).collect(),
             declared_vehicle: notes.vehicle,
             warnings: notes.loss.warnings().chain(notes.dropouts()).collect(),
         })
@@ -77,12 +79,12 @@ impl UlogFields {
 struct Gatherer<'a> {
     wanted: &'a [&'a str],
     topics: Vec<Listed>,
-    /// The times and values of each wanted field.
-    pairs: Vec<Vec<(f64, f64)>>,
+    /// One for each wanted field.
+    signals: Vec<Signal>,
 }
 
 struct Listed {
-    names: Vec<String>,
+    names: String,
     is_sampled: bool,
     timestamp: Field,
     /// With their indices among the wanted.
@@ -92,13 +94,21 @@ struct Listed {
 impl Visitor for Gatherer<'_> {
     type Plan = usize;
 
+    fn wants(&self, _: &str) -> bool {
+        true
+    }
+
     fn subscribe(&mut self, name: &str, topic: &Topic) -> Option<usize> {
         let find = |wanted: &str| topic.field(wanted.strip_prefix(name)?.strip_prefix('.')?);
         let fields =
             self.wanted.iter().enumerate().filter_map(|(i, wanted)| Some((i, find(wanted)?)));
-        let names = topic.fields.iter().map(|(field, _)| format!("{name}.{field}"));
+        let mut names = String::new();
+        let is_printable = |text: &str| text.bytes().all(|byte| byte.is_ascii_graphic());
+        for (field, _) in topic.fields.iter().filter(|(field, _)| is_printable(field)) {
+            names.extend([name, ".", field, "\n"]);
+        }
         self.topics.push(Listed {
-            names: names.filter(|name| !name.contains(char::is_control)).collect(),
+            names,
             is_sampled: false,
             timestamp: topic.field("timestamp")?,
             fields: fields.collect(),
@@ -107,14 +117,18 @@ impl Visitor for Gatherer<'_> {
     }
 
     #[inline]
-    fn sample(&mut self, &topic: &usize, _: u64, record: &[u8]) -> Result<(), Error> {
+    fn sample(&mut self, &topic: &usize, record: &[u8]) -> Result<(), Error> {
         let topic = &mut self.topics[topic];
         topic.is_sampled = true;
+        if topic.fields.is_empty() {
+            return Ok(());
+        }
+        let time_s = topic.timestamp.read(record) / 1e6;
         for &(index, field) in &topic.fields {
-            let pair = (topic.timestamp.read(record) / 1e6, field.read(record));
-            if pair.0.is_finite() && pair.1.is_finite() {
-                self.pairs[index].push(pair);
-                limits::check("samples", self.pairs[index].len(), MAX_SAMPLES)?;
+            let value = field.read(record);
+            if time_s.is_finite() && value.is_finite() {
+                self.signals[index].push(time_s, value);
+                limits::check("samples", self.signals[index].values().len(), MAX_SAMPLES)?;
             }
         }
         Ok(())

@@ -10,18 +10,21 @@ use crate::{Error, Vehicle, Warning};
 const FILE_HEADER: usize = 16;
 /// A message's length and type.
 const HEADER: usize = 3;
-/// Enough for the longest message and the start of the next.
-const LOOKAHEAD: usize = HEADER + u16::MAX as usize + 512;
+/// Enough of the next message to tell whether it is sound.
+const LOOKAHEAD: usize = 512;
 
 /// Receives the first instance of each topic.
 pub(super) trait Visitor {
     /// How to read a topic's samples.
     type Plan;
 
-    /// A plan, if the topic is wanted.
+    /// Whether the fields of a topic are worth naming.
+    fn wants(&self, name: &str) -> bool;
+
+    /// A plan for a wanted topic, if it can be read.
     fn subscribe(&mut self, name: &str, topic: &Topic) -> Option<Self::Plan>;
 
-    fn sample(&mut self, plan: &Self::Plan, at: u64, record: &[u8]) -> Result<(), Error>;
+    fn sample(&mut self, plan: &Self::Plan, record: &[u8]) -> Result<(), Error>;
 }
 
 /// What a log says beside its samples.
@@ -64,7 +67,8 @@ pub(super) fn scan(mut source: Source, visitor: &mut impl Visitor) -> Result<Not
         Scanner { visitor, schema, subscriptions: Vec::new(), appended: Vec::new(), notes };
     loop {
         let at = source.offset();
-        let window = source.peek(LOOKAHEAD)?;
+        let size = source.peek(HEADER)?.first_chunk().map_or(0, |size| u16::from_le_bytes(*size));
+        let window = source.peek(HEADER + usize::from(size) + LOOKAHEAD)?;
         if window.is_empty() {
             return Ok(scanner.notes);
         }
@@ -81,8 +85,11 @@ impl<V: Visitor> Scanner<'_, V> {
         let to_appended =
             self.appended.last().map(|start| start - at).filter(|&n| n < window.len() as u64);
         let section = &window[..to_appended.map_or(window.len(), |bytes| bytes as usize)];
-        let in_step = !self.notes.loss.is_open(at);
+        if let used @ 1.. = self.pass_samples(section)? {
+            return Ok(used);
+        }
 
+        let in_step = !self.notes.loss.is_open(at);
         if let Some(length) = self.length(section) {
             let Some((message, after)) = section.split_at_checked(length) else {
                 if !in_step {
@@ -101,6 +108,24 @@ impl<V: Visitor> Scanner<'_, V> {
         }
         self.notes.loss.skip(at, 1);
         Ok(1)
+    }
+
+    /// Deals with the run of sound samples that starts `bytes`, but for its last, and says how many
+    /// bytes that took. Nearly all of a log is such runs.
+    #[inline]
+    fn pass_samples(&mut self, bytes: &[u8]) -> Result<usize, Error> {
+        let (mut used, mut sample) = (0, first_sample(&self.subscriptions, bytes));
+        while let Some((subscription, record)) = sample {
+            let end = used + HEADER + 2 + record.len();
+            sample = first_sample(&self.subscriptions, &bytes[end..]);
+            if sample.is_some() {
+                used = end;
+                if let Some(plan) = &subscription.plan {
+                    self.visitor.sample(plan, record)?;
+                }
+            }
+        }
+        Ok(used)
     }
 
     /// The length of the message at the start of `bytes`, if what is there of it looks sound.
@@ -144,7 +169,7 @@ impl<V: Visitor> Scanner<'_, V> {
                 if let Some(Some(Subscription { plan: Some(plan), .. })) =
                     self.subscriptions.get(id)
                 {
-                    self.visitor.sample(plan, at, record)?;
+                    self.visitor.sample(plan, record)?;
                 }
             }
             (b'A', [instance, low, high, name @ ..]) => {
@@ -178,10 +203,11 @@ impl<V: Visitor> Scanner<'_, V> {
 
     fn subscribe(&mut self, id: usize, instance: u8, name: &[u8]) -> Result<(), Error> {
         let name = String::from_utf8_lossy(name);
-        let subscription = match self.schema.topic(&name)? {
+        let is_wanted = instance == 0 && self.visitor.wants(&name);
+        let subscription = match self.schema.topic(&name, is_wanted)? {
             Some(topic) => Subscription {
                 sizes: topic.unpadded_size..=topic.size,
-                plan: (instance == 0).then(|| self.visitor.subscribe(&name, &topic)).flatten(),
+                plan: is_wanted.then(|| self.visitor.subscribe(&name, &topic)).flatten(),
             },
             // Its samples cannot be read, but those between them can.
             None => Subscription { sizes: 0..=1024, plan: None },
@@ -190,4 +216,16 @@ impl<V: Visitor> Scanner<'_, V> {
         self.subscriptions[id] = Some(subscription);
         Ok(())
     }
+}
+
+/// The subscription and the record of the sample that starts `bytes`, if it is whole and sound.
+#[inline]
+fn first_sample<'a, 'b, Plan>(
+    subscriptions: &'a [Option<Subscription<Plan>>],
+    bytes: &'b [u8],
+) -> Option<(&'a Subscription<Plan>, &'b [u8])> {
+    let [size_low, size_high, b'D', id_low, id_high, ref rest @ ..] = *bytes else { return None };
+    let subscription = subscriptions.get(usize::from(u16::from_le_bytes([id_low, id_high])))?;
+    let size = usize::from(u16::from_le_bytes([size_low, size_high])).checked_sub(2)?;
+    subscription.as_ref().filter(|own| own.sizes.contains(&size)).zip(rest.get(..size))
 }

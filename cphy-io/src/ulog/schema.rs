@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::Error;
 use crate::binary::{Field, Kind};
-use crate::limits::{self, MAX_DEPTH, MAX_LOG_FIELDS, MAX_TOPIC_FIELDS};
+use crate::limits::{self, MAX_DEPTH, MAX_LOG_FIELDS, MAX_NAME_BYTES, MAX_TOPIC_FIELDS};
 
 /// A type with its arrays and nested types spelt out, as in `q[0]` and `current.lat`.
 #[derive(Default)]
@@ -38,9 +38,10 @@ impl Schema {
     }
 
     /// The layout of `name`, or `None` if its definition is missing or garbled.
-    pub fn topic(&mut self, name: &str) -> Result<Option<Topic>, Error> {
+    /// Naming its fields takes most of the time, so without `named` it has only its sizes.
+    pub fn topic(&mut self, name: &str, named: bool) -> Result<Option<Topic>, Error> {
         let mut topic = Topic::default();
-        let sound = self.lay_out(name, "", 0, &mut topic)?;
+        let sound = self.lay_out(name, named.then_some(""), 0, &mut topic)?;
         self.steps += topic.steps;
         limits::check("fields in the log", self.steps, MAX_LOG_FIELDS)?;
         Ok(sound.then_some(topic))
@@ -49,33 +50,34 @@ impl Schema {
     fn lay_out(
         &self,
         name: &str,
-        prefix: &str,
+        prefix: Option<&str>,
         depth: usize,
         topic: &mut Topic,
     ) -> Result<bool, Error> {
         limits::check("levels of nested types", depth, MAX_DEPTH)?;
+        limits::check("bytes in a field's name", prefix.map_or(0, str::len), MAX_NAME_BYTES)?;
         let Some(definition) = self.definitions.get(name) else { return Ok(false) };
         for member in definition.split_terminator(';') {
             let Some((type_name, count, name)) = parse_member(member) else { return Ok(false) };
             topic.steps += 1 + count.map_or(0, usize::from);
             limits::check("fields in a topic", topic.steps, MAX_TOPIC_FIELDS)?;
             let is_padding = name.starts_with("_padding");
+            let kind = kind(type_name);
+            let prefix = prefix.filter(|_| kind.is_none() || !is_padding && type_name != "char");
             for index in 0..count.unwrap_or(1) {
-                let path = || match count {
+                let path = prefix.map(|prefix| match count {
                     Some(_) => format!("{prefix}{name}[{index}]"),
-                    None => format!("{prefix}{name}"),
-                };
-                match kind(type_name) {
-                    Some(kind) => {
-                        if !is_padding && type_name != "char" {
-                            topic
-                                .fields
-                                .push((path(), Field { offset: topic.size, kind, scale: 1.0 }));
-                        }
-                        topic.size += kind.size();
+                    None => [prefix, name].concat(),
+                });
+                if let Some(kind) = kind {
+                    let field = Field { offset: topic.size, kind, scale: 1.0 };
+                    topic.fields.extend(path.map(|path| (path, field)));
+                    topic.size += kind.size();
+                } else {
+                    let prefix = path.map(|path| path + ".");
+                    if !self.lay_out(type_name, prefix.as_deref(), depth + 1, topic)? {
+                        return Ok(false);
                     }
-                    None if self.lay_out(type_name, &(path() + "."), depth + 1, topic)? => {}
-                    None => return Ok(false),
                 }
             }
             if !is_padding {

@@ -1,9 +1,9 @@
 //! A JSON value that knows its way from the root, so that an error can name it.
 
 use std::fmt;
+use std::io::{self, Write};
 
-use serde_json::Value;
-
+use super::json::Value;
 use crate::{Error, Excerpt};
 
 #[derive(Clone, Copy)]
@@ -15,23 +15,24 @@ enum Step<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Node<'a> {
-    pub value: &'a Value,
+    pub value: Value<'a>,
     step: Step<'a>,
 }
 
 impl<'a> Node<'a> {
-    pub fn root(value: &'a Value) -> Self {
+    pub fn root(value: Value<'a>) -> Self {
         Self { value, step: Step::Root }
     }
 
     /// The member, which is null if there is none.
     pub fn get(&'a self, name: &'static str) -> Self {
-        Self { value: &self.value[name], step: Step::Member(self, name) }
+        Self { value: self.value.get(name).unwrap_or(Value::NULL), step: Step::Member(self, name) }
     }
 
     /// The first of two spellings that is there.
     pub fn either(&'a self, name: &'static str, other: &'static str) -> Self {
-        self.get(name).present().or(self.get(other).present()).unwrap_or(self.get(name))
+        let first = self.get(name);
+        first.present().or_else(|| self.get(other).present()).unwrap_or(first)
     }
 
     /// Publishers write "no value" as null or as an empty text.
@@ -40,16 +41,13 @@ impl<'a> Node<'a> {
     }
 
     /// The items of a list, of which an absent one has none.
+    #[inline]
     pub fn items(&'a self) -> Result<impl Iterator<Item = Self>, Error> {
-        let items = match self.value {
-            Value::Array(items) => &items[..],
-            _ if self.present().is_none() => &[],
-            _ => return Err(self.wrong("a list")),
-        };
-        Ok(items
-            .iter()
-            .enumerate()
-            .map(move |(index, value)| Self { value, step: Step::Item(self, index) }))
+        if !self.value.is_list() && self.present().is_some() {
+            return Err(self.wrong("a list"));
+        }
+        let items = self.value.parts().enumerate();
+        Ok(items.map(move |(index, value)| Self { value, step: Step::Item(self, index) }))
     }
 
     pub fn text(&self) -> Option<&'a str> {
@@ -57,9 +55,9 @@ impl<'a> Node<'a> {
     }
 
     /// A finite number, which may be written as text.
+    #[inline]
     pub fn number(&self) -> Result<f64, Error> {
-        let number = self.value.as_f64().or_else(|| self.text()?.parse().ok());
-        number.filter(|number| number.is_finite()).ok_or_else(|| self.wrong("a number"))
+        self.value.to_number().ok_or_else(|| self.wrong("a number"))
     }
 
     /// The meaning of a keyword in any letter case.
@@ -73,12 +71,16 @@ impl<'a> Node<'a> {
         found.map(|&(_, meaning)| meaning).ok_or_else(|| self.wrong(expected))
     }
 
+    #[cold]
     pub fn wrong(&self, expected: &'static str) -> Error {
-        let found = Excerpt::new(match self.value {
-            Value::Null => "missing".into(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        });
+        // A value may be most of the file, so writing it stops where the buffer is full.
+        let mut start = io::Cursor::new([0; 512]);
+        _ = match self.value.as_str() {
+            _ if self.value.is_null() => write!(start, "missing"),
+            Some(text) => write!(start, "{text}"),
+            None => write!(start, "{}", self.value),
+        };
+        let found = Excerpt::new(&start.get_ref()[..start.position() as usize]);
         Error::ZoneMember { path: self.to_string(), found, expected }
     }
 }

@@ -12,7 +12,9 @@ const DAY_S: i64 = 86_400;
 pub(super) fn read(list: &Node) -> Result<(Schedule, bool), Error> {
     let (mut periods, mut by_daylight) = (Vec::new(), false);
     for period in list.items()? {
-        period.value.as_object().ok_or_else(|| period.wrong("an object"))?;
+        if !period.value.is_object() {
+            return Err(period.wrong("an object"));
+        }
         let answers = [("YES", true), ("NO", false)];
         let is_yes = |node: Node| {
             node.value.as_bool().map_or_else(|| node.keyword(&answers, "YES or NO"), Ok)

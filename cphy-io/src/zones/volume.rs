@@ -105,8 +105,10 @@ impl Volumes {
 
 fn polygon(rings: &Node) -> Result<Outline, Error> {
     let mut rings = rings.items()?.map(|ring| {
-        let mut corners =
-            ring.items()?.map(|corner| point(&corner)).collect::<Result<Vec<_>, _>>()?;
+        let mut corners = Vec::with_capacity(ring.items()?.count());
+        for corner in ring.items()? {
+            corners.push(point(&corner)?);
+        }
         corners.dedup();
         corners.truncate(
             corners.len() - usize::from(corners.len() > 1 && corners.first() == corners.last()),
@@ -117,11 +119,13 @@ fn polygon(rings: &Node) -> Result<Outline, Error> {
     Ok(Outline::Polygon { exterior, holes: rings.collect::<Result<_, _>>()? })
 }
 
+#[inline(always)]
 fn point(pair: &Node) -> Result<MapPoint, Error> {
     let read = || {
-        let mut degrees = pair.items().ok()?.map(|angle| angle.number().ok());
-        let longitude = Longitude::from_degrees(degrees.next()??).ok()?;
-        Some(MapPoint { latitude: Latitude::from_degrees(degrees.next()??).ok()?, longitude })
+        let mut parts = pair.value.is_list().then(|| pair.value.parts())?;
+        let longitude = Longitude::from_degrees(parts.next()?.to_number()?).ok()?;
+        let latitude = Latitude::from_degrees(parts.next()?.to_number()?).ok()?;
+        Some(MapPoint { latitude, longitude })
     };
     read().ok_or_else(|| pair.wrong("[longitude, latitude] in degrees on WGS84"))
 }

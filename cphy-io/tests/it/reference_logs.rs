@@ -114,7 +114,7 @@ fn reference_ulogs_match_pyulog() {
         for (name, range) in &wanted {
             let what = format!("{path:?} {name}");
             check.equal(&what, fields.names().any(|own| own == name), !range.is_null());
-            let values = fields.series(name).map_or(&[][..], |series| series.values());
+            let values = fields.signal(name).map_or(&[][..], |series| series.values());
             check.range(&what, values.iter().copied(), range, 1e-9);
         }
         let dropouts = fields.warnings.iter().find_map(|warning| match warning {

@@ -1,15 +1,16 @@
 //! Tells a clock that restarts from samples that are merely out of order.
 
-use crate::recording::Stamped;
+use cphy_core::Sample;
 
-/// Removes samples whose neighbours agree with each other on a quite different time, and says how
-/// many. One damaged time would otherwise stretch a flight over years.
-pub(crate) fn drop_strays<T>(samples: &mut Vec<Stamped<T>>) -> usize {
+/// Removes samples whose neighbours agree with each other on a quite different time. One damaged
+/// time would otherwise stretch a flight over years. Returns for each the number kept before it.
+pub(super) fn drop_strays(samples: &mut Vec<Sample>) -> Vec<usize> {
     const FAR_S: f64 = 3600.0;
-    let times: Vec<f64> = samples.iter().map(|sample| sample.time_s).collect();
-    if times.len() < 4 || is_shuffled(samples) {
-        return 0;
+    let any_far = samples.windows(2).any(|pair| (pair[1].time_s - pair[0].time_s).abs() > FAR_S);
+    if !any_far || samples.len() < 4 || is_shuffled(samples) {
+        return Vec::new();
     }
+    let times: Vec<f64> = samples.iter().map(|sample| sample.time_s).collect();
     let is_stray = |index: usize| {
         // The first and last samples are judged by their two nearest.
         let (a, b) = match index {
@@ -22,20 +23,21 @@ pub(crate) fn drop_strays<T>(samples: &mut Vec<Stamped<T>>) -> usize {
     };
     let mut strays = (0..times.len()).map(is_stray);
     samples.retain(|_| strays.next() == Some(false));
-    times.len() - samples.len()
+    let strays = (0..times.len()).filter(|&index| is_stray(index)).enumerate();
+    strays.map(|(dropped, index)| index - dropped).collect()
 }
 
 /// Whether time steps back so often that the file is newest first, or sorted by something else.
-fn is_shuffled<T>(samples: &[Stamped<T>]) -> bool {
+fn is_shuffled(samples: &[Sample]) -> bool {
     steps_back(samples) * 3 > samples.len()
 }
 
-pub(crate) fn steps_back<T>(samples: &[Stamped<T>]) -> usize {
+pub(super) fn steps_back(samples: &[Sample]) -> usize {
     samples.windows(2).filter(|pair| pair[1].time_s < pair[0].time_s).count()
 }
 
 /// The index of the first sample of each run of the clock.
-pub(crate) fn run_starts<T: PartialEq>(samples: &[Stamped<T>]) -> Vec<usize> {
+pub(super) fn run_starts(samples: &[Sample]) -> Vec<usize> {
     let mut starts = vec![0];
     if is_shuffled(samples) {
         return starts;
@@ -52,7 +54,7 @@ pub(crate) fn run_starts<T: PartialEq>(samples: &[Stamped<T>]) -> Vec<usize> {
 
 /// Whether the clock, which steps back between `before` and `after`, goes on from there over
 /// times that it has told already.
-fn restarts<T: PartialEq>(before: &[Stamped<T>], after: &[Stamped<T>]) -> bool {
+fn restarts(before: &[Sample], after: &[Sample]) -> bool {
     const JITTER_S: f64 = 1.0;
     let ([first, .., second_last, last] | [first @ second_last, last]) = before else {
         return false;
@@ -70,6 +72,6 @@ fn restarts<T: PartialEq>(before: &[Stamped<T>], after: &[Stamped<T>]) -> bool {
     }
     let met = before.get(before.partition_point(|sample| sample.time_s < resumed.time_s));
     let fills_hole = met.is_none_or(|met| met.time_s > following.time_s);
-    let is_copy = met.is_some_and(|met| met.time_s == resumed.time_s && met.value == resumed.value);
+    let is_copy = met == Some(resumed);
     !fills_hole && !is_copy && last.time_s - resumed.time_s > JITTER_S
 }
