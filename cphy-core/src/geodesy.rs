@@ -1,6 +1,6 @@
-use std::f64::consts::{FRAC_PI_2, PI, TAU};
+use std::f64::consts::{PI, TAU};
 
-use nalgebra::{Matrix3, Vector3};
+use nalgebra::Vector3;
 use serde::{Deserialize, Serialize};
 
 use crate::{Enu, Error};
@@ -27,6 +27,7 @@ macro_rules! angle {
             ///
             /// # Errors
             /// [`Error::OutOfRange`] for any other value.
+            #[inline]
             pub fn from_degrees(degrees: f64) -> Result<Self, Error> {
                 Error::check($name, degrees, $range.contains(&degrees), $expected).map(Self)
             }
@@ -65,6 +66,7 @@ impl EllipsoidHeight {
     ///
     /// # Errors
     /// [`Error::OutOfRange`] if it is not finite.
+    #[inline]
     pub fn from_metres(metres: f64) -> Result<Self, Error> {
         Error::check_finite("height", metres).map(Self)
     }
@@ -102,16 +104,70 @@ pub struct Ecef(pub Vector3<f64>);
 impl Geodetic {
     /// The same place in earth-centred coordinates.
     pub fn to_ecef(self) -> Ecef {
-        let (sin_lat, cos_lat) = self.latitude.radians().sin_cos();
+        let (from_axis_m, z_m) = in_meridian(self.latitude.radians().sin_cos(), self.height.0);
         let (sin_lon, cos_lon) = self.longitude.radians().sin_cos();
-        let normal_m = SEMI_MAJOR_M / (1.0 - ECCENTRICITY_SQUARED * sin_lat * sin_lat).sqrt();
-        let from_axis_m = (normal_m + self.height.0) * cos_lat;
-        Ecef(Vector3::new(
-            from_axis_m * cos_lon,
-            from_axis_m * sin_lon,
-            (normal_m * (1.0 - ECCENTRICITY_SQUARED) + self.height.0) * sin_lat,
-        ))
+        Ecef(Vector3::new(from_axis_m * cos_lon, from_axis_m * sin_lon, z_m))
     }
+}
+
+/// Metres from the earth's axis and from the equator's plane, at a latitude with this sine and
+/// cosine.
+#[inline]
+fn in_meridian((sin, cos): (f64, f64), height_m: f64) -> (f64, f64) {
+    let normal_m = SEMI_MAJOR_M / (1.0 - ECCENTRICITY_SQUARED * sin * sin).sqrt();
+    ((normal_m + height_m) * cos, (normal_m * (1.0 - ECCENTRICITY_SQUARED) + height_m) * sin)
+}
+
+/// The inverse of [`in_meridian`], by Bowring's iteration on sines and cosines alone.
+#[inline]
+fn from_meridian(from_axis_m: f64, z_m: f64) -> Result<((f64, f64), f64), Error> {
+    const FOCAL_SQUARED: f64 = SEMI_MAJOR_M * SEMI_MAJOR_M * ECCENTRICITY_SQUARED;
+    let radius_m = (from_axis_m * from_axis_m + z_m * z_m).sqrt();
+    let name = "distance from the earth's centre";
+    Error::check(name, radius_m, (1e5..1e150).contains(&radius_m), "finite and at least 100 km")?;
+    // The iteration is slow only near the centre.
+    let rounds = if radius_m > 3.4e6 { 2 } else { 16 };
+
+    let unit = |sin: f64, cos: f64| {
+        let scale = (sin * sin + cos * cos).sqrt().recip();
+        (sin * scale, cos * scale)
+    };
+    let (mut north, mut outward) = (z_m, from_axis_m * (1.0 - ECCENTRICITY_SQUARED));
+    for _ in 0..rounds {
+        let (sin, cos) = unit((1.0 - FLATTENING) * north, outward);
+        north = z_m + FOCAL_SQUARED / SEMI_MINOR_M * sin.powi(3);
+        outward = (from_axis_m - FOCAL_SQUARED / SEMI_MAJOR_M * cos.powi(3)).max(0.0);
+    }
+    let (sin, cos) = unit(north, outward);
+    let surface_m = SEMI_MAJOR_M * (1.0 - ECCENTRICITY_SQUARED * sin * sin).sqrt();
+    Ok(((sin, cos), from_axis_m * cos + z_m * sin - surface_m))
+}
+
+/// Below this many radians, or 190 km, the two series that follow are exact to rounding.
+const SMALL_RAD: f64 = 0.03;
+
+#[inline]
+fn sin_cos(radians: f64) -> (f64, f64) {
+    if radians.abs() >= SMALL_RAD {
+        return radians.sin_cos();
+    }
+    let square = radians * radians;
+    let sin = series(square, [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0]);
+    (radians * sin, series(square, [1.0, -0.5, 1.0 / 24.0, -1.0 / 720.0]))
+}
+
+#[inline]
+fn atan2(y: f64, x: f64) -> f64 {
+    if y.abs() >= SMALL_RAD * x {
+        return y.atan2(x);
+    }
+    let tangent = y / x;
+    tangent * series(tangent * tangent, [1.0, -1.0 / 3.0, 0.2, -1.0 / 7.0, 1.0 / 9.0])
+}
+
+#[inline]
+fn series<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
+    coefficients.into_iter().rev().reduce(|sum, coefficient| sum * x + coefficient).unwrap_or(0.0)
 }
 
 impl Ecef {
@@ -122,32 +178,12 @@ impl Ecef {
     /// [`Error::OutOfRange`] if a coordinate is not finite, or within 100 km of the earth's
     /// centre, where latitude stops being unique.
     pub fn to_geodetic(self) -> Result<Geodetic, Error> {
-        const MAX_ITERATIONS: usize = 16;
         let [x, y, z] = self.0.into();
-        let radius_m = self.0.norm();
-        let name = "distance from the earth's centre";
-        Error::check(name, radius_m, radius_m >= 1e5, "finite and at least 100 km")?;
-
-        let from_axis_m = x.hypot(y);
-        let focal_squared = SEMI_MAJOR_M * SEMI_MAJOR_M * ECCENTRICITY_SQUARED;
-        let mut latitude = z.atan2(from_axis_m * (1.0 - ECCENTRICITY_SQUARED));
-        for _ in 0..MAX_ITERATIONS {
-            let reduced = ((1.0 - FLATTENING) * latitude.sin()).atan2(latitude.cos());
-            let next = (z + focal_squared / SEMI_MINOR_M * reduced.sin().powi(3))
-                .atan2(from_axis_m - focal_squared / SEMI_MAJOR_M * reduced.cos().powi(3))
-                .clamp(-FRAC_PI_2, FRAC_PI_2);
-            let settled = (next - latitude).abs() < 1e-15;
-            latitude = next;
-            if settled {
-                break;
-            }
-        }
-        let (sin_lat, cos_lat) = latitude.sin_cos();
-        let surface_m = SEMI_MAJOR_M * (1.0 - ECCENTRICITY_SQUARED * sin_lat * sin_lat).sqrt();
+        let ((sin_lat, cos_lat), height_m) = from_meridian((x * x + y * y).sqrt(), z)?;
         Ok(Geodetic {
-            latitude: Latitude(latitude.to_degrees()),
+            latitude: Latitude(sin_lat.atan2(cos_lat).to_degrees()),
             longitude: Longitude(y.atan2(x).to_degrees()),
-            height: EllipsoidHeight(from_axis_m * cos_lat + z * sin_lat - surface_m),
+            height: EllipsoidHeight(height_m),
         })
     }
 }
@@ -159,22 +195,20 @@ impl Ecef {
 #[serde(from = "Geodetic", into = "Geodetic")]
 pub struct LocalFrame {
     origin: Geodetic,
-    origin_ecef: Vector3<f64>,
-    local_from_ecef: Matrix3<f64>,
+    sin_lat: f64,
+    cos_lat: f64,
+    /// The origin's metres from the earth's axis, and from the equator's plane.
+    from_axis_m: f64,
+    z_m: f64,
 }
 
+// Both conversions work with angles from the origin's, which are small and so cheap.
 impl LocalFrame {
     /// The frame at `origin`. At a pole, the origin's longitude fixes the axes.
     pub fn new(origin: Geodetic) -> Self {
         let (sin_lat, cos_lat) = origin.latitude.radians().sin_cos();
-        let (sin_lon, cos_lon) = origin.longitude.radians().sin_cos();
-        let east = Vector3::new(-sin_lon, cos_lon, 0.0);
-        let up = Vector3::new(cos_lat * cos_lon, cos_lat * sin_lon, sin_lat);
-        Self {
-            origin,
-            origin_ecef: origin.to_ecef().0,
-            local_from_ecef: Matrix3::from_columns(&[east, up.cross(&east), up]).transpose(),
-        }
+        let (from_axis_m, z_m) = in_meridian((sin_lat, cos_lat), origin.height.0);
+        Self { origin, sin_lat, cos_lat, from_axis_m, z_m }
     }
 
     /// The place at `[0, 0, 0]`.
@@ -183,16 +217,38 @@ impl LocalFrame {
     }
 
     /// Metres east, north and up from the origin to `place`.
+    #[inline]
     pub fn to_local(&self, place: Geodetic) -> Enu {
-        self.local_from_ecef * (place.to_ecef().0 - self.origin_ecef)
+        let Self { origin, sin_lat, cos_lat, .. } = *self;
+        let (sin, cos) = sin_cos((place.latitude.0 - origin.latitude.0).to_radians());
+        let latitude = (sin_lat * cos + cos_lat * sin, cos_lat * cos - sin_lat * sin);
+        let (from_axis_m, z_m) = in_meridian(latitude, place.height.0);
+        let (sin, cos) = sin_cos((place.longitude.0 - origin.longitude.0).to_radians());
+        let (outward_m, z_m) = (from_axis_m * cos - self.from_axis_m, z_m - self.z_m);
+        let north_m = cos_lat * z_m - sin_lat * outward_m;
+        Enu::new(from_axis_m * sin, north_m, cos_lat * outward_m + sin_lat * z_m)
     }
 
-    /// The place at `position`.
+    /// The place at `position`, with a longitude from -180 to 180 degrees.
     ///
     /// # Errors
     /// Those of [`Ecef::to_geodetic`].
+    #[inline]
     pub fn to_geodetic(&self, position: Enu) -> Result<Geodetic, Error> {
-        Ecef(self.origin_ecef + self.local_from_ecef.tr_mul(&position)).to_geodetic()
+        let Self { origin, sin_lat, cos_lat, .. } = *self;
+        let [east_m, north_m, up_m] = position.into();
+        let outward_m = self.from_axis_m + (cos_lat * up_m - sin_lat * north_m);
+        let z_m = self.z_m + (sin_lat * up_m + cos_lat * north_m);
+        let from_axis_m = (outward_m * outward_m + east_m * east_m).sqrt();
+        let ((sin, cos), height_m) = from_meridian(from_axis_m, z_m)?;
+        let northward = atan2(sin * cos_lat - cos * sin_lat, cos * cos_lat + sin * sin_lat);
+        let longitude = origin.longitude.0 + atan2(east_m, outward_m).to_degrees();
+        let turn = if longitude.abs() > 180.0 { 360_f64.copysign(longitude) } else { 0.0 };
+        Ok(Geodetic {
+            latitude: Latitude((origin.latitude.0 + northward.to_degrees()).clamp(-90.0, 90.0)),
+            longitude: Longitude(longitude - turn),
+            height: EllipsoidHeight(height_m),
+        })
     }
 }
 

@@ -94,7 +94,7 @@ impl History {
 
     /// Whole seconds from the first sample to the latest.
     pub fn age_s(&self) -> f64 {
-        (self.latest.time_s - self.start_s + SLACK_S).floor()
+        (self.latest.time_s - self.start_s + SLACK_S) as i64 as f64
     }
 
     /// The latest sample.
@@ -142,6 +142,8 @@ impl History {
         self.recent.iter().try_for_each(|&at| Sample::new(self.start_s, at).check_after(None))?;
         let consistent = self.recent.len() < Self::RECENT_SECONDS + BLOCK
             && self.outline.len() <= Self::OUTLINE_POINTS
+            && self.start_s.abs() <= Sample::MAX_TIME_S
+            && self.start_s <= self.latest.time_s
             && self.first_recent_age_s() > earlier.map_or(-1.0, |point| point.time_s);
         Error::check("a track's age", self.age_s(), consistent, "that of its positions").map(drop)
     }
@@ -170,13 +172,14 @@ impl History {
         }
         let (before, old_age_s) = (self.latest, self.age_s());
         (self.latest, self.previous) = (sample, (!is_gap).then_some(before));
-        if !is_gap {
+        if self.age_s() == old_age_s {
+            return;
+        } else if !is_gap {
             let times_s =
                 (old_age_s as u64 + 1..=self.age_s() as u64).map(|k| self.start_s + k as f64);
             self.recent
                 .extend(times_s.map(|time_s| before.towards(&sample, time_s.min(sample.time_s))));
-        } else if sample.time_s - self.start_s - self.age_s() <= SLACK_S && self.age_s() > old_age_s
-        {
+        } else if sample.time_s - self.start_s - self.age_s() <= SLACK_S {
             self.recent.push(sample.position);
         }
         self.retire(self.recent.len().saturating_sub(Self::RECENT_SECONDS) / BLOCK * BLOCK);

@@ -9,6 +9,7 @@ mod forecast;
 mod geodesy;
 mod history;
 mod intent;
+mod sample;
 pub mod scores;
 mod sensing;
 mod softmax;
@@ -26,10 +27,11 @@ pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitu
 pub use history::History;
 pub use intent::{Intent, IntentClassifier};
 pub use nalgebra;
+pub use sample::Sample;
 pub use sensing::{Estimate, Measurement, Report};
 pub use softmax::softmax;
 pub use time::Timestamp;
-pub use trajectory::{Sample, Trajectory};
+pub use trajectory::Trajectory;
 pub use zone::{
     ActivePeriod, DailyPeriod, HeightLimit, HeightReference, MapPoint, Outline, Restriction,
     Schedule, Zone, ZoneVolume,

@@ -38,7 +38,8 @@ impl Timestamp {
 
     /// Seconds from `earlier` to this instant; negative if `earlier` is later.
     pub fn seconds_since(self, earlier: Self) -> f64 {
-        (i128::from(self.0) - i128::from(earlier.0)) as f64 / NANOS_PER_SECOND
+        let seconds = self.0.abs_diff(earlier.0) as f64 / NANOS_PER_SECOND;
+        if self < earlier { -seconds } else { seconds }
     }
 
     /// The instant `seconds` later.

@@ -2,55 +2,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{BoundingBox, Enu, Error};
-
-/// A position at a time.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
-    /// Seconds on the caller's clock.
-    pub time_s: f64,
-    /// Metres east, north and up.
-    pub position: Enu,
-}
-
-impl Sample {
-    /// The largest coordinate, in metres: well beyond the earth, and far from overflowing.
-    pub const MAX_COORDINATE_M: f64 = 1e9;
-    /// The largest time, in seconds: 300 years, which leaves room for Unix time.
-    pub const MAX_TIME_S: f64 = 1e10;
-
-    /// A sample at `time_s`. It is checked when it joins a [`Trajectory`].
-    pub fn new(time_s: f64, position: impl Into<Enu>) -> Self {
-        Self { time_s, position: position.into() }
-    }
-
-    /// Checks that this sample may come after `previous`.
-    ///
-    /// # Errors
-    /// [`Error::OutOfRange`] for NaN or a value past the limits above, and
-    /// [`Error::TimeNotIncreasing`].
-    #[inline]
-    pub fn check_after(&self, previous: Option<&Self>) -> Result<(), Error> {
-        let time_s = self.time_s;
-        Error::check("time", time_s, time_s.abs() <= Self::MAX_TIME_S, "within ±1e10 s")?;
-        for &metres in &self.position {
-            let near = metres.abs() <= Self::MAX_COORDINATE_M;
-            Error::check("a coordinate", metres, near, "within ±1e9 m")?;
-        }
-        match previous {
-            Some(previous) if time_s <= previous.time_s => {
-                Err(Error::TimeNotIncreasing { time_s, previous_s: previous.time_s })
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The position at `time_s` on the straight line through this sample and `other`.
-    pub(crate) fn towards(&self, other: &Self, time_s: f64) -> Enu {
-        let fraction = (time_s - self.time_s) / (other.time_s - self.time_s);
-        self.position.lerp(&other.position, fraction)
-    }
-}
+use crate::{BoundingBox, Enu, Error, Sample};
 
 /// The range of the gap limit that follows a trajectory's own rate, in seconds.
 const GAP_LIMITS_S: (f64, f64) = (5.0, 60.0);
@@ -86,7 +38,7 @@ impl TryFrom<Unchecked> for Trajectory {
     type Error = Error;
 
     fn try_from(Unchecked { samples, max_gap_s }: Unchecked) -> Result<Self, Error> {
-        max_gap_s.into_iter().try_fold(Self::new(samples)?, Self::with_max_gap)
+        Self::with_rule(samples, max_gap_s)
     }
 }
 
@@ -99,10 +51,7 @@ impl Trajectory {
     /// # Errors
     /// [`Error::Empty`], or those of [`Sample::check_after`].
     pub fn new(samples: Vec<Sample>) -> Result<Self, Error> {
-        samples.first().ok_or(Error::Empty { what: "samples" })?.check_after(None)?;
-        for pair in samples.windows(2) {
-            pair[1].check_after(Some(&pair[0]))?;
-        }
+        check(&samples)?;
         let mut trajectory = Self { samples, fixed_gap_s: None, max_gap_s: GAP_LIMITS_S.0 };
         if steps_s(&trajectory.samples).any(|step_s| 3.0 * step_s > GAP_LIMITS_S.0) {
             let usual_s = limit_for(trajectory.median_step_s().unwrap_or(0.0));
@@ -125,7 +74,7 @@ impl Trajectory {
     /// # Errors
     /// Those of [`new`](Self::new).
     pub fn with_samples(&self, samples: Vec<Sample>) -> Result<Self, Error> {
-        self.fixed_gap_s.into_iter().try_fold(Self::new(samples)?, Self::with_max_gap)
+        Self::with_rule(samples, self.fixed_gap_s)
     }
 
     /// One gap limit that breaks none of the [`segments`](Self::segments), in seconds: the one
@@ -213,16 +162,17 @@ impl Trajectory {
     /// [`MAX_RESAMPLED`](Self::MAX_RESAMPLED) samples.
     pub fn resample(&self, step_s: f64) -> Result<Self, Error> {
         Error::check_positive("the step", step_s)?;
-        let count = self.segment_durations_s().sum::<f64>() / step_s;
+        let segments: Vec<&[Sample]> = self.segments().collect();
+        let count = segments.iter().copied().map(duration_s).sum::<f64>() / step_s;
         let few = count <= Self::MAX_RESAMPLED as f64;
         Error::check("the step", step_s, few, "long enough to give at most 100 million samples")?;
 
         let start_s = self.first().time_s;
         let mut samples = Vec::with_capacity(count as usize + 2);
-        for segment in self.segments() {
+        for segment in segments {
             let mut ahead = segment;
             samples.extend(grid_within(segment, start_s, step_s, 1e-9).map(|index| {
-                let time_s = start_s + index as f64 * step_s;
+                let time_s = start_s + index as i64 as f64 * step_s;
                 while ahead.get(1).is_some_and(|next| next.time_s <= time_s) {
                     ahead = &ahead[1..];
                 }
@@ -230,7 +180,7 @@ impl Trajectory {
                 Sample::new(time_s, between.unwrap_or(ahead[0].position))
             }));
         }
-        Self::new(samples)?.with_max_gap(1.5 * step_s)
+        Self::with_rule(samples, Some(1.5 * step_s))
     }
 
     /// The same times with each position passed through `change`.
@@ -242,12 +192,21 @@ impl Trajectory {
         self.with_samples(changed.collect())
     }
 
+    fn with_rule(samples: Vec<Sample>, fixed_gap_s: Option<f64>) -> Result<Self, Error> {
+        let Some(max_gap_s) = fixed_gap_s else { return Self::new(samples) };
+        check(&samples)?;
+        Self { samples, fixed_gap_s, max_gap_s }.with_max_gap(max_gap_s)
+    }
+
     /// The segments, broken also at each step that is longer than `longest_s`.
     pub(crate) fn segments_broken_at(&self, longest_s: f64) -> impl Iterator<Item = &[Sample]> {
+        let always_whole_s = self.fixed_gap_s.unwrap_or(GAP_LIMITS_S.0).min(longest_s);
         let mut from = 0;
         std::iter::from_fn(move || {
             let rest = self.samples.get(from..).filter(|rest| !rest.is_empty())?;
-            let ends = |(index, step_s)| step_s > longest_s || self.is_gap_after(index);
+            let ends = |(index, step_s)| {
+                step_s > always_whole_s && (step_s > longest_s || self.is_gap_after(index))
+            };
             let len = (from..).zip(steps_s(rest)).position(ends).map_or(rest.len(), |at| at + 1);
             from += len;
             Some(&rest[..len])
@@ -285,6 +244,11 @@ pub(crate) fn grid_within(segment: &[Sample], start_s: f64, step_s: f64, slack: 
     let steps_to = |sample: &Sample| (sample.time_s - start_s) / step_s;
     let last = (steps_to(&segment[segment.len() - 1]) + slack) as u64;
     (steps_to(&segment[0]) - slack).ceil() as u64..last.saturating_add(1)
+}
+
+fn check(samples: &[Sample]) -> Result<(), Error> {
+    samples.first().ok_or(Error::Empty { what: "samples" })?.check_after(None)?;
+    samples.windows(2).try_for_each(|pair| pair[1].check_after(Some(&pair[0])))
 }
 
 fn duration_s(samples: &[Sample]) -> f64 {

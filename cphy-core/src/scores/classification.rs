@@ -24,11 +24,13 @@ impl ConfusionMatrix {
     /// Counts `(truth, prediction)` pairs of class indices below `classes`.
     ///
     /// # Errors
-    /// [`Error::Empty`] without pairs, and [`Error::OutOfRange`] for too large an index.
+    /// [`Error::Empty`] without pairs, and [`Error::OutOfRange`] for too large an index or more
+    /// than 4,096 classes.
     pub fn new(
         classes: usize,
         pairs: impl IntoIterator<Item = (usize, usize)>,
     ) -> Result<Self, Error> {
+        Error::check("the number of classes", classes as f64, classes <= 4096, "at most 4,096")?;
         let mut matrix = Self { counts: vec![vec![0; classes]; classes] };
         for (truth, prediction) in pairs {
             let index = truth.max(prediction);
@@ -113,5 +115,6 @@ mod tests {
         assert_abs_diff_eq!(matrix.macro_average().f1, 2.0 / 3.0);
         assert!(ConfusionMatrix::new(2, [(0, 2)]).is_err());
         assert!(ConfusionMatrix::new(2, []).is_err());
+        assert!(ConfusionMatrix::new(usize::MAX, [(0, 0)]).is_err());
     }
 }

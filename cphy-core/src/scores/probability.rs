@@ -35,10 +35,14 @@ impl Reliability {
             Error::check_share("a probability", stated)?;
             let bin = &mut bins[((stated * BINS as f64) as usize).min(BINS - 1)];
             bin.cases += 1;
-            bin.probability += (stated - bin.probability) / bin.cases as f64;
-            bin.frequency += (f64::from(came_true) - bin.frequency) / bin.cases as f64;
+            bin.probability += stated;
+            bin.frequency += f64::from(came_true);
         }
         bins.retain(|bin| bin.cases > 0);
+        for bin in &mut bins {
+            bin.probability /= bin.cases as f64;
+            bin.frequency /= bin.cases as f64;
+        }
         let cases: usize = bins.iter().map(|bin| bin.cases).sum();
         if cases == 0 {
             return Err(Error::Empty { what: "probabilities" });
@@ -60,14 +64,23 @@ pub fn auroc(positives: &[f64], negatives: &[f64]) -> Result<f64, Error> {
     for &score in positives.iter().chain(negatives) {
         Error::check_finite("a score", score)?;
     }
-    let mut sorted = negatives.to_vec();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let half_wins = |&score: &f64| {
-        sorted.partition_point(|&other| other < score)
-            + sorted.partition_point(|&other| other <= score)
-    };
-    let total: usize = positives.iter().map(half_wins).sum();
+    let (ours, theirs) = (sorted_keys(positives), sorted_keys(negatives));
+    // How many negatives are below each positive in turn, and how many are not above it.
+    let (mut below, mut not_above, mut total) = (0, 0, 0_u64);
+    for key in ours {
+        below += theirs[below..].iter().take_while(|&&other| other < key).count();
+        not_above += theirs[not_above..].iter().take_while(|&&other| other <= key).count();
+        total += (below + not_above) as u64;
+    }
     Ok(total as f64 / (2.0 * positives.len() as f64 * negatives.len() as f64))
+}
+
+/// Integers that compare as `scores` do, and are faster to sort.
+fn sorted_keys(scores: &[f64]) -> Vec<i64> {
+    let key = |score: &f64| score.abs().to_bits() as i64 * score.signum() as i64;
+    let mut keys: Vec<i64> = scores.iter().map(key).collect();
+    keys.sort_unstable();
+    keys
 }
 
 #[cfg(test)]
@@ -78,6 +91,7 @@ mod tests {
     fn auroc_counts_ordered_pairs_and_half_of_ties() {
         assert_eq!(auroc(&[0.35, 0.8], &[0.1, 0.4]), Ok(0.75));
         assert_eq!(auroc(&[1.0], &[1.0, 1.0]), Ok(0.5));
+        assert_eq!(auroc(&[-1.0, -0.0], &[-2.0, 0.0]), Ok(0.625));
         assert!(auroc(&[f64::NAN], &[1.0]).is_err());
     }
 

@@ -71,3 +71,23 @@ proptest! {
         prop_assert!((back - position).norm() < 1e-6);
     }
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 5000, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    /// The frame takes short cuts near its origin, which earth-centred coordinates do not.
+    #[test]
+    fn a_frame_keeps_distances_near_and_far(
+        origin in (-90.0..=90.0, -180.0..=360.0, -400.0..9000.0),
+        direction in prop::array::uniform3(-1.0..1.0),
+        decades in 0.0..7.6,
+    ) {
+        let (origin, position) = (place(origin.into()), Enu::from(direction) * 10_f64.powf(decades));
+        let frame = LocalFrame::new(origin);
+        let found = frame.to_geodetic(position).unwrap();
+        let ecef = found.to_ecef();
+        prop_assert!(found.longitude.degrees().abs() <= 180.0);
+        prop_assert!(((ecef.0 - origin.to_ecef().0).norm() - position.norm()).abs() < 1e-6);
+        prop_assert!((frame.to_local(ecef.to_geodetic().unwrap()) - position).norm() < 1e-6);
+    }
+}
