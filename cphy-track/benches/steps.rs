@@ -1,4 +1,4 @@
-//! A step of each filter, and a scan of the tracker.
+//! A step of each filter, the smoother, GOSPA, and a scan of the tracker.
 
 use std::hint::black_box;
 
@@ -16,6 +16,17 @@ fn main() -> Result<(), Error> {
             Kalman.predict(&mut state, &motion, black_box(1.0))?;
             Kalman.update(&mut state, &radar, black_box(&echo))
         });
+    });
+
+    criterion.bench_function("ukf", |bencher| {
+        bencher.iter(|| {
+            Unscented::default().predict(&mut state, &motion, black_box(1.0))?;
+            Unscented::default().update(&mut state, &radar, black_box(&echo))
+        });
+    });
+    let (times_s, filtered): (Vec<f64>, Vec<_>) = (0..100).map(|k| (f64::from(k), state)).unzip();
+    criterion.bench_function("smoother of 100", |bencher| {
+        bencher.iter(|| smooth(&motion, &times_s, black_box(&filtered)));
     });
 
     let imm = Imm::new(&ImmSettings::default())?;
@@ -39,6 +50,11 @@ fn main() -> Result<(), Error> {
             }
             Ok::<_, Error>(tracker.tracks())
         });
+    });
+    let truth: Vec<Vector<3>> = (0..1000).map(|index| place(index).into()).collect();
+    let estimates: Vec<_> = truth.iter().map(|point| point.add_scalar(2.0)).collect();
+    criterion.bench_function("gospa of 1,000", |bencher| {
+        bencher.iter(|| SetDistance::between(&truth, black_box(&estimates), 30.0, 2.0));
     });
     criterion.final_summary();
     Ok(())

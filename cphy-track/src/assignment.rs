@@ -1,8 +1,5 @@
 //! Which row goes with which column, where few pairs are possible.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 /// A row and a column that may go together.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Pair {
@@ -13,13 +10,11 @@ pub(crate) struct Pair {
 
 #[derive(Clone, Copy)]
 struct Column {
-    /// The pair that holds the column.
-    holder: Option<usize>,
     price: f64,
-    /// The shortest path found in this search, and its last pair.
+    /// The shortest path found in this search, which is minus infinity once it is known to be the
+    /// shortest of all, and its last pair.
     distance: f64,
     via: usize,
-    settled: bool,
 }
 
 /// An integer that sorts as `value` does.
@@ -34,66 +29,63 @@ pub(crate) fn sort_key(value: f64) -> i64 {
 /// Each row is added along a shortest augmenting path. The search follows only `pairs`, so it
 /// never leaves the row's cluster, and the work grows with the clusters, not with the whole.
 pub(crate) fn assign(pairs: &[Pair], column_count: usize, miss_cost: f64) -> Vec<Option<usize>> {
-    let free = Column { holder: None, price: 0.0, distance: f64::INFINITY, via: 0, settled: false };
-    let mut columns = vec![free; column_count];
-    let mut chosen = vec![None::<usize>; pairs.last().map_or(0, |pair| pair.row + 1)];
-    let (mut queue, mut reached) = (BinaryHeap::new(), Vec::new());
-    let row_start = |member: usize| {
-        let other_row = pairs[..member].iter().rposition(|pair| pair.row != pairs[member].row);
-        other_row.map_or(0, |last| last + 1)
-    };
+    let mut columns = vec![Column { price: 0.0, distance: f64::INFINITY, via: 0 }; column_count];
+    let mut holders = vec![None::<usize>; column_count];
+    // Each row's pairs, and the one that it holds.
+    let mut rows = vec![(0..0, None::<usize>); pairs.last().map_or(0, |pair| pair.row + 1)];
+    let (mut open, mut settled) = (Vec::new(), Vec::new());
 
     let mut start = 0;
     for group in pairs.chunk_by(|a, b| a.row == b.row) {
+        rows[group[0].row].0 = start..start + group.len();
+        start += group.len();
         // The path's length, and the column at its end: a free one, or one whose row goes without.
         let (mut length, mut end) = (miss_cost, None);
-        let mut expand = Some((start, 0.0));
-        start += group.len();
-        while let Some((first, base)) = expand.take() {
-            let row = pairs[first..].iter().take_while(|pair| pair.row == pairs[first].row);
-            for (index, pair) in (first..).zip(row) {
+        let (mut row, mut base) = (group[0].row, 0.0);
+        loop {
+            for (index, pair) in rows[row].0.clone().zip(&pairs[rows[row].0.clone()]) {
                 let column = &mut columns[pair.column];
                 let distance = base + pair.cost - column.price;
-                if !column.settled && distance < column.distance.min(length) {
-                    (column.distance, column.via) = (distance, index);
-                    reached.push(pair.column);
-                    match column.holder {
-                        None => (length, end) = (distance, Some(pair.column)),
-                        Some(held) => queue.push(Reverse((sort_key(distance), held))),
+                if (distance < length) & (distance < column.distance) {
+                    if holders[pair.column].is_none() {
+                        (length, end) = (distance, Some(pair.column));
+                    } else if std::mem::replace(&mut column.distance, distance) == f64::INFINITY {
+                        open.push(pair.column);
                     }
+                    column.via = index;
                 }
             }
-            while let Some(Reverse((_, held))) = queue.pop() {
-                let column = &mut columns[pairs[held].column];
-                if !column.settled && column.distance < length {
-                    column.settled = true;
-                    let base = column.distance - (pairs[held].cost - column.price);
-                    if base + miss_cost < length {
-                        (length, end) = (base + miss_cost, Some(pairs[held].column));
-                    }
-                    expand = Some((row_start(held), base));
-                    break;
+            let (mut nearest, mut distance) = (None, length);
+            for (place, &column) in open.iter().enumerate() {
+                if columns[column].distance < distance {
+                    (nearest, distance) = (Some(place), columns[column].distance);
                 }
+            }
+            let Some(column) = nearest.map(|place| open.swap_remove(place)) else { break };
+            let held = pairs[holders[column].expect("an open column is held")];
+            columns[column].distance = f64::NEG_INFINITY;
+            settled.push((column, distance));
+            (row, base) = (held.row, distance - (held.cost - columns[column].price));
+            if base + miss_cost < length {
+                (length, end) = (base + miss_cost, Some(column));
             }
         }
 
-        if let Some(displaced) = end.and_then(|column| columns[column].holder) {
-            chosen[pairs[displaced].row] = None;
+        if let Some(displaced) = end.and_then(|column| holders[column]) {
+            rows[pairs[displaced].row].1 = None;
         }
         while let Some(column) = end {
             let via = columns[column].via;
-            columns[column].holder = Some(via);
-            end = chosen[pairs[via].row].replace(via).map(|given_up| pairs[given_up].column);
+            holders[column] = Some(via);
+            end = rows[pairs[via].row].1.replace(via).map(|given_up| pairs[given_up].column);
         }
-        for column in reached.drain(..) {
-            let column = &mut columns[column];
-            if column.settled {
-                column.price += column.distance - length;
-            }
-            (column.distance, column.settled) = (f64::INFINITY, false);
+        for (column, distance) in settled.drain(..) {
+            columns[column].price += distance - length;
+            columns[column].distance = f64::INFINITY;
         }
+        open.drain(..).for_each(|column| columns[column].distance = f64::INFINITY);
     }
-    columns.iter().map(|column| column.holder).collect()
+    holders
 }
 
 /// The probability of each pair over all assignments, where an assignment's weight is

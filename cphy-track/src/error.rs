@@ -79,12 +79,6 @@ pub(crate) fn check_within(
     Ok(cphy_core::Error::check(name, value, range.contains(&value), expected)?)
 }
 
-/// Passes `value` on if it is finite and not negative.
-#[inline]
-pub(crate) fn check_not_negative(name: &'static str, value: f64) -> Result<f64, Error> {
-    Ok(cphy_core::Error::check(name, value, value >= 0.0, "finite and not negative")?)
-}
-
 /// Squares standard deviations, which must be above zero.
 pub(crate) fn variances<const N: usize>(deviations: [f64; N]) -> Result<crate::Matrix<N>, Error> {
     for deviation in deviations {

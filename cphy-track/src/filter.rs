@@ -8,15 +8,12 @@ use std::f64::consts::TAU;
 
 use cphy_core::Estimate;
 pub use kalman::Kalman;
-pub(crate) use kalman::{corrected, innovation};
 use serde::{Deserialize, Serialize};
 pub use smoother::smooth;
 pub use unscented::Unscented;
 
 use crate::error::variances;
-use crate::linalg::{
-    Factors, add_scaled, add_times_transposed, check_covariance, corner, mirror_lower, stack,
-};
+use crate::linalg::{Factors, check_covariance, corner, mirror_lower, stack};
 use crate::{Error, Matrix, MotionModel, SensorModel, Vector};
 
 /// A belief about `N` states. The built-in models order them position, velocity, then the rest,
@@ -110,24 +107,6 @@ impl<const N: usize> Gaussian<N> {
         Gaussian { mean: corner(&self.mean), covariance }
     }
 
-    /// The mean and covariance of a mixture, whose weights add up to one.
-    #[inline(always)]
-    pub(crate) fn mixture(weights: &[f64], part: impl Fn(usize) -> Self) -> Self {
-        let mut mixed = Self { mean: Vector::zeros(), covariance: Matrix::zeros() };
-        for (index, &weight) in weights.iter().enumerate() {
-            add_scaled(&mut mixed.mean.data.0[0], weight, &part(index).mean.data.0[0]);
-        }
-        for (index, &weight) in weights.iter().enumerate() {
-            let Self { mean, covariance: mut moment } = part(index);
-            let offset = mean - mixed.mean;
-            add_times_transposed(&mut moment, 1.0, &offset, &offset);
-            for (sum, column) in mixed.covariance.data.0.iter_mut().zip(&moment.data.0) {
-                add_scaled(sum, weight, column);
-            }
-        }
-        mixed
-    }
-
     /// Passes the belief on if its mean and variances are finite; those bound the covariances.
     #[inline(always)]
     pub(crate) fn finite(self, what: &'static str) -> Result<Self, Error> {
@@ -158,7 +137,7 @@ pub struct Innovation<const M: usize> {
     pub residual: Vector<M>,
     /// The covariance `S` that was expected of the residual.
     pub covariance: Matrix<M>,
-    pub(crate) factors: Factors<M>,
+    factors: Factors<M>,
 }
 
 impl<const M: usize> Innovation<M> {

@@ -1,20 +1,28 @@
 //! The interacting multiple model filter.
 
+mod bank;
+mod elementary;
+mod predict;
+mod saved;
 mod settings;
 mod state;
+mod update;
 
 use arrayvec::ArrayVec;
+use bank::{Bank, LANES, at, modes_by_lane};
+use fearless_simd::Simd;
+use predict::Models;
 pub use settings::{CustomMotion, ImmSettings, Mode, Switching};
 pub use state::ImmState;
-use state::{Belief, ModeState};
 
-use crate::error::{check_count, check_not_negative, check_within, variances};
-use crate::{
-    ConstantAcceleration, ConstantVelocity, CoordinatedTurn, Error, Gaussian, Hover, MotionModel,
-};
+use crate::error::{check_count, check_within};
+use crate::simd::with_simd;
+use crate::{Error, Gaussian};
 
 const MAX_MODES: usize = 8;
-type PerMode<T> = ArrayVec<T, MAX_MODES>;
+const MAX_BANKS: usize = MAX_MODES / LANES;
+/// The number of states of each mode.
+type Sizes = ArrayVec<u8, MAX_MODES>;
 
 /// The interacting multiple model filter (IMM): a Kalman filter for each way of moving, weighed by
 /// how well it predicts. One `Imm` serves any number of targets, each with its own [`ImmState`].
@@ -38,129 +46,16 @@ type PerMode<T> = ArrayVec<T, MAX_MODES>;
 /// ```
 #[derive(Debug, Clone)]
 pub struct Imm {
-    models: Vec<Model>,
-    start_probabilities: Vec<f64>,
-    switching: Switching,
-}
-
-/// A checked [`Mode`], with the onset variances of its further states.
-#[derive(Debug, Clone)]
-enum Model {
-    Hover(Hover),
-    Straight(ConstantVelocity),
-    Accelerating(ConstantAcceleration, [f64; 3]),
-    Turning(CoordinatedTurn, [f64; 1]),
-    Custom(CustomMotion),
-}
-
-impl Model {
-    fn new(mode: &Mode) -> Result<Self, Error> {
-        Ok(match *mode {
-            Mode::Hover { density, speed_m_s } => Self::Hover(Hover::new(density, speed_m_s)?),
-            Mode::ConstantVelocity { density } => Self::Straight(ConstantVelocity::new(density)?),
-            Mode::ConstantAcceleration { density, onset_m_s2 } => Self::Accelerating(
-                ConstantAcceleration::new(density)?,
-                variances(onset_m_s2)?.diagonal().into(),
-            ),
-            Mode::CoordinatedTurn { density, turn_density, onset_rad_s } => Self::Turning(
-                CoordinatedTurn::new(density, turn_density)?,
-                variances([onset_rad_s])?.diagonal().into(),
-            ),
-            Mode::Custom(ref motion) => Self::Custom(motion.clone()),
-        })
-    }
-
-    fn size(&self) -> usize {
-        match self {
-            Self::Accelerating(..) => 9,
-            Self::Turning(..) => 7,
-            _ => 6,
-        }
-    }
-
-    /// The belief of a target that begins this mode in the state `shared`.
-    fn begin(&self, shared: &Gaussian<6>) -> Belief {
-        match self {
-            Self::Accelerating(_, onset) => Belief::Nine(shared.extended(onset)),
-            Self::Turning(_, onset) => Belief::Seven(shared.extended(onset)),
-            _ => Belief::Six(*shared),
-        }
-    }
-
-    /// The prediction from `mixed`, in which the mode's `own` belief has the weight `stay`.
-    #[inline(always)]
-    fn predict(
-        &self,
-        mixed: &Gaussian<6>,
-        own: &Belief,
-        stay: f64,
-        step_s: f64,
-    ) -> Result<Belief, Error> {
-        #[inline(always)]
-        fn step<const N: usize>(
-            motion: &(impl MotionModel<N> + ?Sized),
-            state: &Gaussian<N>,
-            step_s: f64,
-        ) -> Result<Gaussian<N>, Error> {
-            motion.propagate(state, step_s).finite("predicted state")
-        }
-        Ok(match (self, own) {
-            (Self::Hover(motion), _) => Belief::Six(step(motion, mixed, step_s)?),
-            (Self::Straight(motion), _) => Belief::Six(step(motion, mixed, step_s)?),
-            (Self::Custom(motion), _) => Belief::Six(step(&*motion.0, mixed, step_s)?),
-            (Self::Accelerating(motion, onset), Belief::Nine(own)) => {
-                Belief::Nine(step(motion, &widen(mixed, own, stay, onset), step_s)?)
-            }
-            (Self::Turning(motion, onset), Belief::Seven(own)) => {
-                Belief::Seven(step(motion, &widen(mixed, own, stay, onset), step_s)?)
-            }
-            _ => unreachable!("the sizes were checked"),
-        })
-    }
-}
-
-/// Completes the mixture `mixed` with a mode's further states. They are those of `own` with the
-/// probability `stay`, and otherwise zero with the variances `onset`.
-#[inline(always)]
-fn widen<const N: usize>(
-    mixed: &Gaussian<6>,
-    own: &Gaussian<N>,
-    stay: f64,
-    onset: &[f64],
-) -> Gaussian<N> {
-    let mut wide: Gaussian<N> = mixed.extended(&[]);
-    let mut offset = own.mean;
-    for row in 0..N {
-        if row < 6 {
-            offset[row] -= mixed.mean[row];
-        } else {
-            offset[row] *= 1.0 - stay;
-            wide.mean[row] = stay * own.mean[row];
-        }
-    }
-    for column in 6..N {
-        for row in 0..=column {
-            let value = stay * (own.covariance[(row, column)] + offset[row] * own.mean[column]);
-            (wide.covariance[(row, column)], wide.covariance[(column, row)]) = (value, value);
-        }
-        wide.covariance[(column, column)] += (1.0 - stay) * onset[column - 6];
-    }
-    wide
-}
-
-#[inline(always)]
-#[allow(unsafe_code, unused_variables, reason = "the standard library has no safe prefetch")]
-fn prefetch(address: *const i8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 has SSE, and a prefetch is a hint that accesses nothing.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
-    }
+    /// One for each bank.
+    models: Vec<Models>,
+    /// A new target, but for its position and velocity.
+    start: ImmState,
 }
 
 fn check_distribution(probabilities: impl Iterator<Item = f64>) -> Result<(), Error> {
-    let checked = probabilities.map(|value| check_not_negative("a probability", value));
-    let total = checked.sum::<Result<f64, Error>>()?;
+    let checked =
+        probabilities.map(|value| cphy_core::Error::check_not_negative("a probability", value));
+    let total = checked.sum::<Result<f64, _>>()?;
     check_within("the sum of the modes' probabilities", total, 1.0 - 1e-6..=1.0 + 1e-6, "one")?;
     Ok(())
 }
@@ -172,12 +67,12 @@ impl Imm {
     /// [`Error::TooMany`] for more than eight modes. [`Error::Invalid`] if a list's length is not
     /// the number of modes, probabilities do not add up to one, or a value is negative or NaN.
     pub fn new(settings: &ImmSettings) -> Result<Self, Error> {
-        let ImmSettings { modes, start_probabilities, switching } = settings.clone();
+        let ImmSettings { modes, start_probabilities, switching } = settings;
         let one_each = |what, found| cphy_core::Error::check_length(what, modes.len(), found);
         check_count("modes", modes.len(), MAX_MODES)?;
         one_each("start probabilities", start_probabilities.len())?;
         check_distribution(start_probabilities.iter().copied())?;
-        let (Switching::PerStep(rows) | Switching::PerSecond(rows)) = &switching;
+        let (Switching::PerStep(rows) | Switching::PerSecond(rows)) = switching;
         one_each("rows of the switching matrix", rows.len())?;
         for row in rows {
             one_each("columns of the switching matrix", row.len())?;
@@ -185,21 +80,33 @@ impl Imm {
                 check_distribution(row.iter().copied())?;
             }
             for &rate in row {
-                check_not_negative("a switching rate", rate)?;
+                cphy_core::Error::check_not_negative("a switching rate", rate)?;
             }
         }
-        let models = modes.iter().map(Model::new).collect::<Result<_, _>>()?;
-        Ok(Self { models, start_probabilities, switching })
+        let (mut models, mut banks) = (Vec::new(), Vec::new());
+        for indices in modes_by_lane(modes.len()) {
+            let (own, mut bank) =
+                (Models::new(modes, indices, switching)?, Bank::filled([0.0; LANES]));
+            bank.probability = indices.map(|mode| start_probabilities[mode]);
+            (6..).zip(own.onset).for_each(|(row, onset)| bank.covariance[at(row, row)] = onset);
+            models.push(own);
+            banks.push(bank);
+        }
+        let sizes = modes.iter().map(|mode| match mode {
+            Mode::ConstantAcceleration { .. } => 9,
+            Mode::CoordinatedTurn { .. } => 7,
+            _ => 6,
+        });
+        Ok(Self { models, start: ImmState { banks: banks.into(), sizes: sizes.collect() } })
     }
 
     /// A target's state, with every mode at this position and velocity.
     pub fn start(&self, state: &Gaussian<6>) -> ImmState {
-        let modes = self.models.iter().zip(&self.start_probabilities);
-        let begin = |(model, &probability): (&Model, _)| ModeState {
-            probability,
-            belief: model.begin(state),
-        };
-        ImmState { modes: modes.map(begin).collect() }
+        let mut started = self.start.clone();
+        for bank in &mut started.banks {
+            (0..LANES).for_each(|lane| bank.set(lane, state));
+        }
+        started
     }
 
     /// Mixes the modes and moves each on by `step_s` seconds. A step of zero changes nothing.
@@ -209,74 +116,137 @@ impl Imm {
     /// modes; [`Error::NotFinite`] if a model's result is. The state is then as it was.
     pub fn predict(&self, state: &mut ImmState, step_s: f64) -> Result<(), Error> {
         self.check(state)?;
-        if check_not_negative("the time step", step_s)? == 0.0 {
+        if cphy_core::Error::check_not_negative("the time step", step_s)? == 0.0 {
             return Ok(());
         }
-        if let ([model], [only]) = (self.models.as_slice(), state.modes.as_mut_slice()) {
-            let next = model.predict(&only.belief.marginal(), &only.belief, 1.0, step_s)?;
-            only.belief.copy_from(&next);
-            return Ok(());
+        with_simd!(simd => self.predict_with(simd, state, step_s))
+    }
+
+    #[inline(always)]
+    fn predict_with(
+        &self,
+        simd: impl Simd,
+        state: &mut ImmState,
+        step_s: f64,
+    ) -> Result<(), Error> {
+        let mut shares = [[0.0; LANES]; MAX_BANKS];
+        for ((shares, models), bank) in shares.iter_mut().zip(&self.models).zip(&state.banks) {
+            *shares = models.share(simd, bank, step_s);
         }
-        let flows = self.flows(state, step_s);
-        let mut shared = PerMode::<Gaussian<6>>::new();
-        for mode in &state.modes {
-            shared.push(mode.belief.marginal());
+        let mut before = ArrayVec::<Bank, MAX_BANKS>::new();
+        before.try_extend_from_slice(&state.banks).expect("the modes are counted");
+        let shares = &shares.as_flattened()[..state.sizes.len()];
+        for (index, models) in self.models.iter().enumerate() {
+            if !models.predict(simd, (&before, index), shares, step_s, &mut state.banks[index]) {
+                state.banks.copy_from_slice(&before);
+                return Err(Error::NotFinite { what: "predicted state" });
+            }
         }
-        let mut next = PerMode::new();
-        for (to, (model, own)) in self.models.iter().zip(&state.modes).enumerate() {
-            let probability: f64 = flows[to].iter().sum();
-            // A mode that nothing flows into keeps its own belief.
-            let weights = if probability.is_normal() {
-                flows[to].map(|flow| flow / probability)
-            } else {
-                std::array::from_fn(|from| f64::from(from == to))
-            };
-            let mixed = Gaussian::mixture(
-                &weights[..shared.len()],
-                #[inline(always)]
-                |from| shared[from],
-            );
-            let belief = model.predict(&mixed, &own.belief, weights[to], step_s)?;
-            next.push(ModeState { probability, belief });
-        }
-        state.copy_modes(&next);
         Ok(())
-    }
-
-    /// At `[to][from]`, the probability of being in `from` before the step and in `to` after it.
-    fn flows(&self, state: &ImmState, step_s: f64) -> [[f64; MAX_MODES]; MAX_MODES] {
-        let mut flows = [[0.0; MAX_MODES]; MAX_MODES];
-        let (Switching::PerStep(rows) | Switching::PerSecond(rows)) = &self.switching;
-        for (from, (row, mode)) in rows.iter().zip(&state.modes).enumerate() {
-            let odds = |to: usize| match self.switching {
-                Switching::PerStep(_) => row[to],
-                Switching::PerSecond(_) if to == from => 1.0,
-                Switching::PerSecond(_) => row[to] * step_s,
-            };
-            let scale = mode.probability / (0..row.len()).map(odds).sum::<f64>();
-            (0..row.len()).for_each(|to| flows[to][from] = scale * odds(to));
-        }
-        flows
-    }
-
-    /// Starts loading `state` into the cache. Thousands of states do not fit there, and waiting
-    /// for each would take almost as long as filtering it.
-    #[inline]
-    pub(crate) fn prefetch(&self, state: &ImmState) {
-        for (mode, size) in state.modes.iter().zip(self.models.iter().map(Model::size)) {
-            let used_bytes = size_of::<f64>() * (size * size + size + 2);
-            let start = std::ptr::from_ref(mode).cast::<i8>();
-            (0..used_bytes).step_by(64).for_each(|offset| prefetch(start.wrapping_add(offset)));
-        }
     }
 
     /// Checks that `state` has this filter's modes.
     #[inline]
     pub(crate) fn check(&self, state: &ImmState) -> Result<(), Error> {
-        cphy_core::Error::check_length("modes", self.models.len(), state.modes.len())?;
-        for (model, mode) in self.models.iter().zip(&state.modes) {
-            cphy_core::Error::check_length("states in a mode", model.size(), mode.belief.size())?;
+        let (expected, found) = (&self.start.sizes, &state.sizes);
+        cphy_core::Error::check_length("modes", expected.len(), found.len())?;
+        for (&expected, &found) in expected.iter().zip(found) {
+            cphy_core::Error::check_length("states in a mode", expected.into(), found.into())?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_relative_eq;
+    use fearless_simd::{Level, dispatch};
+
+    use super::*;
+    use crate::*;
+
+    fn start() -> Gaussian<6> {
+        Gaussian::from_deviations(
+            [300.0, 200.0, 80.0, 4.0, -3.0, 1.0],
+            [9.0, 8.0, 7.0, 3.0, 2.0, 1.0],
+        )
+        .unwrap()
+    }
+
+    /// Follows a turning target with `mode` alone and with the Kalman filter of its model. The first
+    /// of its two sensors gets the instructions that every processor has.
+    fn agrees<const N: usize>(mode: Mode, motion: impl MotionModel<N>, onset: &[f64]) {
+        let imm = Imm::new(&ImmSettings::single(mode)).unwrap();
+        let radar = Radar::new(Pose::default(), RadarNoise::default()).unwrap();
+        let (gps, doppler) =
+            (PositionSensor::new([2.0; 3]).unwrap(), radar.with_range_rate(1.0).unwrap());
+        let (mut state, mut plain) = (imm.start(&start()), start().extended::<N>(onset));
+        for (time_s, step_s) in (1..20).map(|k| (f64::from(k), 0.3 + 0.1 * f64::from(k % 4))) {
+            let (sin, cos) = (0.2 * time_s).sin_cos();
+            let truth = Vector::from([
+                300.0 + 20.0 * sin,
+                180.0 + 20.0 * cos,
+                80.0,
+                4.0 * cos,
+                -4.0 * sin,
+                0.0,
+            ]);
+            dispatch!(Level::baseline(), simd => {
+                imm.predict_with(simd, &mut state, step_s).unwrap();
+                state.update_with(simd, &gps, &truth.xyz(), 0.0).unwrap();
+            });
+            Kalman.predict(&mut plain, &motion, step_s).unwrap();
+            Kalman.update(&mut plain, &gps, &truth.xyz()).unwrap();
+
+            imm.predict(&mut state, step_s).unwrap();
+            Kalman.predict(&mut plain, &motion, step_s).unwrap();
+            let echo = doppler.measure(&truth);
+            let expected = Kalman.update(&mut plain, &doppler, &echo).unwrap().log_likelihood();
+            assert_relative_eq!(state.update(&doppler, &echo).unwrap(), expected, epsilon = 1e-8);
+        }
+        let found = state.banks[0].get::<N>(0);
+        assert_relative_eq!(found.mean, plain.mean, epsilon = 1e-9);
+        assert_relative_eq!(found.covariance, plain.covariance, epsilon = 1e-9);
+    }
+
+    #[test]
+    fn each_mode_alone_is_the_kalman_filter_of_its_model() {
+        let density = [0.5, 0.3, 0.1];
+        let turn = Mode::CoordinatedTurn { density, turn_density: 0.01, onset_rad_s: 0.5 };
+        let speeding = Mode::ConstantAcceleration { density, onset_m_s2: [1.0, 2.0, 3.0] };
+        let straight = ConstantVelocity::new(density).unwrap();
+        agrees(Mode::Hover { density, speed_m_s: 0.3 }, Hover::new(density, 0.3).unwrap(), &[]);
+        agrees(Mode::ConstantVelocity { density }, straight, &[]);
+        agrees(Mode::custom(straight), straight, &[]);
+        agrees(speeding, ConstantAcceleration::new(density).unwrap(), &[1.0, 4.0, 9.0]);
+        agrees(turn, CoordinatedTurn::new(density, 0.01).unwrap(), &[0.25]);
+    }
+
+    #[test]
+    fn the_order_of_six_modes_changes_nothing() {
+        let mut modes = ImmSettings::default().modes;
+        modes.extend([1.0, 9.0].map(|density| Mode::ConstantVelocity { density: [density; 3] }));
+        let [forward, backward] =
+            [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0]].map(|order: [usize; 6]| {
+                let rates =
+                    order.map(|from| order.map(|to| 0.01 * (1 + from + 3 * to) as f64).into());
+                let imm = Imm::new(&ImmSettings {
+                    modes: order.map(|mode| modes[mode].clone()).into(),
+                    start_probabilities: order.map(|mode| (1 + mode) as f64 / 21.0).into(),
+                    switching: Switching::PerSecond(rates.into()),
+                });
+                let (imm, gps) = (imm.unwrap(), PositionSensor::new([2.0; 3]).unwrap());
+                let mut state = imm.start(&start());
+                for time_s in (1..20).map(f64::from) {
+                    imm.predict(&mut state, 0.7).unwrap();
+                    state.update(&gps, &[300.0 + time_s * time_s, 200.0, 80.0].into()).unwrap();
+                }
+                let json = serde_json::to_string(&state).unwrap();
+                assert_eq!(serde_json::from_str::<ImmState>(&json).unwrap(), state);
+                assert_relative_eq!(state.probabilities().sum::<f64>(), 1.0, epsilon = 1e-12);
+                state.estimate()
+            });
+        assert_relative_eq!(forward.mean, backward.mean, epsilon = 1e-9);
+        assert_relative_eq!(forward.covariance, backward.covariance, epsilon = 1e-9);
     }
 }

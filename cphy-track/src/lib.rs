@@ -8,6 +8,7 @@ mod linalg;
 mod motion;
 mod scores;
 mod sensor;
+mod simd;
 mod simulation;
 mod tracker;
 

@@ -51,7 +51,7 @@ pub(crate) fn add_times_transposed<
 }
 
 /// `A P Aᵀ` for a symmetric `P`.
-#[inline]
+#[inline(always)]
 pub(crate) fn congruence<const R: usize, const C: usize>(
     a: &Matrix<R, C>,
     p: &Matrix<C>,
@@ -93,7 +93,7 @@ pub(crate) fn mirror_lower<const N: usize>(matrix: &mut Matrix<N>) {
 /// The factors `L D Lᵀ` of a positive definite matrix, which need no square roots.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Factors<const N: usize> {
-    /// The columns of `L`. Only the part below the diagonal has meaning.
+    /// The columns of `L`, with `D` on the diagonal. What lies above it has no meaning.
     lower: [[f64; N]; N],
     inverse_pivots: [f64; N],
 }
@@ -162,20 +162,21 @@ impl<const N: usize> Factors<N> {
         parts.iter().zip(&self.inverse_pivots).map(|([part], weight)| part * part * weight).sum()
     }
 
-    /// `1 / √det S`.
-    #[inline]
-    pub(crate) fn inverse_volume(&self) -> f64 {
-        self.inverse_pivots.iter().product::<f64>().sqrt()
-    }
-
     /// The lower Cholesky factor, `L √D`.
+    #[inline(always)]
     pub(crate) fn cholesky(&self) -> Matrix<N> {
-        let roots = self.inverse_pivots.map(|inverse| inverse.recip().sqrt());
-        Matrix::from_fn(|row, column| match row.cmp(&column) {
-            Ordering::Less => 0.0,
-            Ordering::Equal => roots[column],
-            Ordering::Greater => roots[column] * self.lower[column][row],
-        })
+        let mut columns = self.lower;
+        for (index, column) in columns.iter_mut().enumerate() {
+            let root = self.lower[index][index].sqrt();
+            for (row, value) in column.iter_mut().enumerate() {
+                *value = match row.cmp(&index) {
+                    Ordering::Less => 0.0,
+                    Ordering::Equal => root,
+                    Ordering::Greater => root * *value,
+                };
+            }
+        }
+        Matrix::from_data(nalgebra::ArrayStorage(columns))
     }
 
     /// `ln det S`.

@@ -4,9 +4,9 @@ mod straight;
 mod turn;
 
 pub use straight::{ConstantAcceleration, ConstantVelocity, Hover};
+pub(crate) use turn::Bend;
 pub use turn::CoordinatedTurn;
 
-use crate::error::check_not_negative;
 use crate::linalg::{add_scaled, congruence, mirror_lower, numeric_jacobian};
 use crate::{Error, Gaussian, Matrix, Vector};
 
@@ -83,7 +83,7 @@ fn with_white_acceleration<const N: usize>(
 
 fn check_densities(densities: [f64; 3]) -> Result<[f64; 3], Error> {
     for density in densities {
-        check_not_negative("a process noise density", density)?;
+        cphy_core::Error::check_not_negative("a process noise density", density)?;
     }
     Ok(densities)
 }

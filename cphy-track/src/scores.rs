@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use cphy_core::Enu;
 use serde::Serialize;
 
-use crate::assignment::{Pair, assign};
+use crate::assignment::{Pair, assign, sort_key};
 use crate::error::check_within;
 use crate::{Error, Gaussian, Track, TrackId, Vector};
 
@@ -44,18 +44,19 @@ impl SetDistance {
         for &value in truth.iter().chain(estimates).flatten() {
             cphy_core::Error::check_finite("a coordinate", value)?;
         }
-        let mut near = Vec::new();
-        for (row, point) in truth.iter().enumerate() {
-            let distances = estimates.iter().map(|estimate| (point - estimate).norm()).enumerate();
-            let close = distances.filter(|&(_, distance)| distance < cutoff);
-            near.extend(close.map(|(column, d)| Pair { row, column, cost: d.powf(order) }));
-        }
-        let mut chosen: Vec<usize> =
-            assign(&near, estimates.len(), miss).into_iter().flatten().collect();
-        chosen.sort_unstable();
+        // A row that must go without a column costs a search of its whole cluster.
+        let is_swapped = estimates.len() < truth.len();
+        let (rows, columns) = if is_swapped { (estimates, truth) } else { (truth, estimates) };
+        let near = near_pairs(rows, columns, cutoff, order);
+        let chosen =
+            assign(&near, columns.len(), miss).into_iter().flatten().map(|index| near[index]);
+        let localisation = chosen.clone().fold(0.0, |sum, pair| sum + pair.cost);
+        let indices =
+            |pair: Pair| if is_swapped { (pair.column, pair.row) } else { (pair.row, pair.column) };
+        let mut pairs: Vec<_> = chosen.map(indices).collect();
+        pairs.sort_unstable();
 
-        let localisation = chosen.iter().fold(0.0, |sum, &i| sum + near[i].cost);
-        let unpaired = |size: usize| miss * (size - chosen.len()) as f64;
+        let unpaired = |size: usize| miss * (size - pairs.len()) as f64;
         let (missed, false_estimates) =
             (unpaired(truth.len()) / 2.0, unpaired(estimates.len()) / 2.0);
         let larger = truth.len().max(estimates.len());
@@ -65,9 +66,37 @@ impl SetDistance {
             localisation,
             missed,
             false_estimates,
-            pairs: chosen.iter().map(|&i| (near[i].row, near[i].column)).collect(),
+            pairs,
         })
     }
+}
+
+/// The pairs that are closer than `cutoff`, with that distance to the power `order` as their cost.
+fn near_pairs<const D: usize>(
+    rows: &[Vector<D>],
+    columns: &[Vector<D>],
+    cutoff: f64,
+    order: f64,
+) -> Vec<Pair> {
+    // In order along the first axis, the points that may be near another lie together.
+    let first = |point: &Vector<D>| point.as_slice().first().copied().unwrap_or(0.0);
+    let mut sorted: Vec<(Vector<D>, usize)> = columns.iter().copied().zip(0..).collect();
+    sorted.sort_unstable_by_key(|(point, _)| sort_key(first(point)));
+    let mut near = Vec::new();
+    for (row, point) in rows.iter().enumerate() {
+        let from = sorted.partition_point(|(other, _)| first(other) < first(point) - cutoff);
+        let to = sorted.partition_point(|(other, _)| first(other) <= first(point) + cutoff);
+        for &(other, column) in &sorted[from..to] {
+            let cost = (point - other).norm_squared();
+            if cost < cutoff * cutoff {
+                near.push(Pair { row, column, cost });
+            }
+        }
+    }
+    if order != 2.0 {
+        near.iter_mut().for_each(|pair| pair.cost = pair.cost.powf(order / 2.0));
+    }
+    near
 }
 
 /// A tracker's scores over a run. Distances have the order 2.
@@ -131,11 +160,13 @@ impl Scorer {
             sums.nees += nees;
             sums.coverage += f64::from(nees <= Self::NEES_95);
         }
+        let positions: BTreeMap<_, _> =
+            tracks.iter().map(|track| track.id).zip(estimates).collect();
         for &(target, track) in &distance.pairs {
             let (id, (number, place)) = (tracks[track].id, truth[target]);
             let last = self.last_track.entry(number).or_insert(id);
-            let near = |track: &Track| (track.estimate.position - place).norm() < self.cutoff_m;
-            if *last != id && !tracks.iter().any(|track| track.id == *last && near(track)) {
+            let is_near = |position: &Enu| (position - place).norm() < self.cutoff_m;
+            if *last != id && !positions.get(last).is_some_and(is_near) {
                 sums.identity_switches += 1;
                 *last = id;
             }

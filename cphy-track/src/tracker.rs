@@ -4,6 +4,7 @@ mod clock;
 mod clutter;
 pub(crate) mod device;
 mod entry;
+mod footprints;
 mod hypothesis;
 mod picture;
 mod saved;
@@ -106,8 +107,8 @@ impl Tracker {
     /// A tracker with no tracks.
     ///
     /// # Errors
-    /// [`Error::Invalid`] for a setting out of its range, [`Error::RepeatedSensor`], or those of
-    /// [`Imm::new`](crate::Imm::new).
+    /// [`Error::Invalid`] for a setting out of its range, [`Error::RepeatedSensor`],
+    /// [`Error::TooMany`] sensors, or those of [`Imm::new`](crate::Imm::new).
     pub fn new(settings: TrackerSettings) -> Result<Self, Error> {
         Ok(Self {
             settled: Picture::new(settings.sensors.len()),
@@ -262,7 +263,7 @@ impl Tracker {
         };
         let mut tracks = Vec::with_capacity(picture.tracks.len());
         for (row, track) in picture.tracks.iter().enumerate().filter(|(_, track)| shown(track)) {
-            picture.tracks.get(row + 2).inspect(|soon| self.rules.imm.prefetch(&soon.filter));
+            picture.tracks.get(row + 4).inspect(|soon| soon.filter.prefetch_estimate());
             tracks.extend(track.track(time_s, &mut scratch, &self.rules));
         }
         if !tracks.is_sorted_by_key(|track| track.id) {

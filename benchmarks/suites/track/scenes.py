@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+from other_peers import gospa
 from stone_soup import Points, Scan
 
 TUNING_FOLDS = (0, 1)
 TEST_FOLDS = (2, 3, 4)
-CUTOFF_M = 30.0
 CLUTTER_PER_SCAN = 10.0
 # Every source of GPS flights, and the largest twice.
 SOURCES = ("uav-attack", "cmu-delivery", "alfa", "small-polygons", "icmcis", "cmu-delivery")
@@ -30,10 +29,5 @@ def crossing(data: Path, fold: int) -> dict[str, Any]:
 
 def mean_gospa_m(scans: list[Scan], tracks: list[Points]) -> float:
     """GOSPA of order 2 with alpha = 2, averaged over the scans. Both sides are scored by it."""
-    values = []
-    for scan, estimates in zip(scans, tracks, strict=True):
-        offsets = np.reshape(scan["truth"], (-1, 1, 3)) - np.reshape(estimates, (1, -1, 3))
-        costs = np.minimum(np.sum(offsets**2, axis=2), CUTOFF_M**2)
-        unpaired = abs(len(scan["truth"]) - len(estimates))
-        values.append(costs[linear_sum_assignment(costs)].sum() + unpaired * CUTOFF_M**2 / 2)
-    return float(np.mean(np.sqrt(values)))
+    pairs = zip((scan["truth"] for scan in scans), tracks, strict=True)
+    return float(np.mean([gospa(*(np.reshape(own, (-1, 3)) for own in pair)) for pair in pairs]))

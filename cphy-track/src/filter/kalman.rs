@@ -1,5 +1,4 @@
 use super::check_measurement;
-use crate::error::check_not_negative;
 use crate::linalg::{add_times_transposed, corner, mirror_lower, times_transposed};
 use crate::sensor::residual;
 use crate::{Error, Filter, Gaussian, Innovation, Matrix, MotionModel, SensorModel, Vector};
@@ -21,7 +20,7 @@ impl Filter for Kalman {
         motion: &impl MotionModel<N>,
         step_s: f64,
     ) -> Result<(), Error> {
-        check_not_negative("the time step", step_s)?;
+        cphy_core::Error::check_not_negative("the time step", step_s)?;
         *state = motion.propagate(state, step_s).finite("predicted state")?;
         Ok(())
     }
@@ -52,7 +51,7 @@ fn observe<const R: usize, const N: usize, const K: usize, const M: usize>(
 
 /// The innovation of `measurement`, and the sensor's Jacobian.
 #[inline(always)]
-pub(crate) fn innovation<const K: usize, const M: usize, S: SensorModel<K, M>>(
+fn innovation<const K: usize, const M: usize, S: SensorModel<K, M>>(
     state: &Gaussian<K>,
     sensor: &S,
     measurement: &Vector<M>,
@@ -66,7 +65,7 @@ pub(crate) fn innovation<const K: usize, const M: usize, S: SensorModel<K, M>>(
 
 /// `state` after the measurement that gave `innovation`.
 #[inline(always)]
-pub(crate) fn corrected<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>(
+fn corrected<const N: usize, const K: usize, const M: usize, S: SensorModel<K, M>>(
     state: &Gaussian<N>,
     sensor: &S,
     innovation: &Innovation<M>,

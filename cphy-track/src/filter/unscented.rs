@@ -1,7 +1,9 @@
 use super::check_measurement;
-use crate::error::check_not_negative;
-use crate::linalg::{Factors, add_times_transposed, congruence, corner, mirror_lower};
+use crate::linalg::{
+    Factors, add_times_transposed, congruence, corner, mirror_lower, times_transposed,
+};
 use crate::sensor::residual;
+use crate::simd::with_simd;
 use crate::{Error, Filter, Gaussian, Innovation, Matrix, MotionModel, SensorModel, Vector};
 
 /// The unscented Kalman filter (UKF), for additive noise. It needs no Jacobians.
@@ -25,80 +27,85 @@ impl Default for Unscented {
     }
 }
 
-/// A value at the centre, and at the points on either side of it along each of `N` directions.
-struct Points<const M: usize, const N: usize> {
-    centre: Vector<M>,
-    sides: [Matrix<M, N>; 2],
+/// What a function of `N` states makes of the points. Their covariance is `A Aᵀ + B`.
+struct Image<const M: usize, const N: usize> {
+    mean: Vector<M>,
+    /// `A`, from the differences of opposite points. For a linear function `H` it is `H L`.
+    slopes: Matrix<M, N>,
+    /// `B`, from their sums and the centre. For a linear function it is zero.
+    bending: Matrix<M>,
 }
 
-impl<const M: usize, const N: usize> Points<M, N> {
-    fn map<const L: usize>(&self, f: impl Fn(&Vector<M>) -> Vector<L>) -> Points<L, N> {
-        let side = |side: Matrix<M, N>| Matrix::from(side.data.0.map(|x| f(&x.into()).data.0[0]));
-        Points { centre: f(&self.centre), sides: self.sides.map(side) }
-    }
-}
-
-struct Weights {
-    side: f64,
+/// The points of one step.
+struct Points<const N: usize> {
+    centre: Vector<N>,
+    /// The lower Cholesky factor `L`.
+    root: Matrix<N>,
+    /// `N + λ`. A pair of opposite points weighs one over this.
+    scale: f64,
     centre_in_covariance: f64,
 }
 
-impl Weights {
-    /// The weighted mean, taken about the centre so that large coordinates do not cancel.
-    fn mean<const M: usize, const N: usize>(&self, points: &Points<M, N>) -> Vector<M> {
-        let [plus, minus] = points.map(|point| point - points.centre).sides;
-        points.centre + (plus + minus).column_sum() * self.side
-    }
-
-    fn circular_mean<const M: usize, const N: usize>(
-        &self,
-        points: &Points<M, N>,
-        angles: [bool; M],
-    ) -> Vector<M> {
-        let mut mean = self.mean(points);
-        for row in (0..M).filter(|&row| angles[row]) {
-            let unit =
-                self.mean(&points.map(|point| <[f64; 2]>::from(point[row].sin_cos()).into()));
-            mean[row] = unit[0].atan2(unit[1]);
-        }
-        mean
-    }
-
-    /// `Σ wᵢ aᵢ bᵢᵀ`.
-    fn moment<const A: usize, const B: usize, const N: usize>(
-        &self,
-        a: &Points<A, N>,
-        b: &Points<B, N>,
-    ) -> Matrix<A, B> {
-        let mut sum = Matrix::zeros();
-        add_times_transposed(&mut sum, self.centre_in_covariance, &a.centre, &b.centre);
-        for (a, b) in a.sides.iter().zip(&b.sides) {
-            add_times_transposed(&mut sum, self.side, a, b);
-        }
-        sum
-    }
-}
-
-impl Unscented {
-    /// The points, as offsets from the mean.
-    fn offsets<const N: usize>(
-        &self,
+impl<const N: usize> Points<N> {
+    #[inline(always)]
+    fn new(
+        &Unscented { alpha, beta, kappa }: &Unscented,
         state: &Gaussian<N>,
-    ) -> Result<(Points<N, N>, Weights), Error> {
-        let (size, square) = (N as f64, self.alpha * self.alpha);
-        let scale = cphy_core::Error::check_positive("α² (N + κ)", square * (size + self.kappa))?;
-        let side = Factors::new(&state.covariance, "state covariance")?.cholesky() * scale.sqrt();
-        let centre_in_covariance = 1.0 - size / scale + 1.0 - square + self.beta;
-        let weights = Weights { side: 0.5 / scale, centre_in_covariance };
-        Ok((Points { centre: Vector::zeros(), sides: [side, -side] }, weights))
+    ) -> Result<Self, Error> {
+        let (size, square) = (N as f64, alpha * alpha);
+        let scale = cphy_core::Error::check_positive("α² (N + κ)", square * (size + kappa))?;
+        let root = Factors::new(&state.covariance, "state covariance")?.cholesky();
+        let centre_in_covariance = 1.0 - size / scale + 1.0 - square + beta;
+        Ok(Self { centre: state.mean, root, scale, centre_in_covariance })
     }
-}
 
-/// Stores `next` if it is usable; negative weights can make it indefinite.
-fn commit<const N: usize>(state: &mut Gaussian<N>, mut next: Gaussian<N>) -> Result<(), Error> {
-    mirror_lower(&mut next.covariance);
-    *state = Gaussian::new(next.mean, next.covariance)?;
-    Ok(())
+    /// Their image under `f`, whose `angles` are averaged on the circle.
+    #[inline(always)]
+    fn image<const M: usize>(
+        &self,
+        angles: [bool; M],
+        f: impl Fn(&Vector<N>) -> Vector<M>,
+    ) -> Image<M, N> {
+        let (reach, centre) = (self.scale.sqrt(), f(&self.centre));
+        let mut pairs = [[centre; 2]; N];
+        // The mean is taken about the centre, so that large coordinates do not cancel.
+        let mut shift = Vector::<M>::zeros();
+        for (pair, column) in pairs.iter_mut().zip(self.root.data.0) {
+            let offset = Vector::from(column) * reach;
+            *pair = [f(&(self.centre + offset)), f(&(self.centre - offset))];
+            shift += (pair[0] - centre) + (pair[1] - centre);
+        }
+        let mut mean = centre + shift * (0.5 / self.scale);
+        for row in (0..M).filter(|&row| angles[row]) {
+            let turns =
+                pairs.as_flattened().iter().map(|point| (point[row] - centre[row]).sin_cos());
+            let (sin, cos) =
+                turns.fold((0.0, 0.0), |sum, own| (sum.0 + own.0, sum.1 + own.1 - 1.0));
+            mean[row] = centre[row] + sin.atan2(2.0 * self.scale + cos);
+        }
+
+        let (mut slopes, mut bends) = (Matrix::<M, N>::zeros(), Matrix::<M, N>::zeros());
+        for (column, [plus, minus]) in pairs.iter().enumerate() {
+            let (plus, minus) = (residual(angles, plus, &mean), residual(angles, minus, &mean));
+            slopes.data.0[column] = ((plus - minus) * (0.5 / reach)).into();
+            bends.data.0[column] = ((plus + minus) * (0.5 / reach)).into();
+        }
+        let (mut bending, centre) =
+            (times_transposed(&bends, &bends), residual(angles, &centre, &mean));
+        add_times_transposed(&mut bending, self.centre_in_covariance, &centre, &centre);
+        Image { mean, slopes, bending }
+    }
+
+    /// `next`, if it is usable. It is a sum of squares, unless the centre's weight is negative.
+    #[inline(always)]
+    fn check(&self, mut next: Gaussian<N>) -> Result<Gaussian<N>, Error> {
+        mirror_lower(&mut next.covariance);
+        if self.centre_in_covariance < 0.0 {
+            Gaussian::new(next.mean, next.covariance)
+        } else {
+            next.finite("state")
+        }
+    }
 }
 
 impl Filter for Unscented {
@@ -108,13 +115,15 @@ impl Filter for Unscented {
         motion: &impl MotionModel<N>,
         step_s: f64,
     ) -> Result<(), Error> {
-        check_not_negative("the time step", step_s)?;
-        let (offsets, weights) = self.offsets(state)?;
-        let moved = offsets.map(|offset| motion.advance(&(state.mean + offset), step_s));
-        let mean = weights.mean(&moved);
-        let spread = moved.map(|point| point - mean);
-        let covariance = weights.moment(&spread, &spread) + motion.noise(step_s);
-        commit(state, Gaussian { mean, covariance })
+        cphy_core::Error::check_not_negative("the time step", step_s)?;
+        with_simd!(_simd => {
+            let points = Points::new(self, state)?;
+            let moved = points.image([false; N], #[inline(always)] |point| motion.advance(point, step_s));
+            let mut covariance = moved.bending + motion.noise(step_s);
+            add_times_transposed(&mut covariance, 1.0, &moved.slopes, &moved.slopes);
+            *state = points.check(Gaussian { mean: moved.mean, covariance })?;
+            Ok(())
+        })
     }
 
     fn update<const N: usize, const K: usize, const M: usize>(
@@ -125,25 +134,22 @@ impl Filter for Unscented {
     ) -> Result<Innovation<M>, Error> {
         const { assert!(K <= N, "the sensor reads more states than there are") };
         check_measurement(measurement)?;
-        let angles = angles_of(sensor);
-        let (mut offsets, weights) = self.offsets(state)?;
-        let seen = offsets.map(|offset| sensor.measure(&corner(&(state.mean + offset))));
-        let expected = weights.circular_mean(&seen, angles);
-        let spread = seen.map(|point| residual(angles, point, &expected));
-        let innovation = Innovation::new(
-            residual(angles, measurement, &expected),
-            weights.moment(&spread, &spread) + sensor.noise(),
-        )?;
-        let gain = innovation.factors.divide(&weights.moment(&offsets, &spread));
+        with_simd!(_simd => {
+            let (points, angles) = (Points::new(self, state)?, angles_of(sensor));
+            let seen = points.image(angles, #[inline(always)] |point| sensor.measure(&corner(point)));
+            let unexplained = seen.bending + sensor.noise();
+            let spread = times_transposed(&seen.slopes, &seen.slopes) + unexplained;
+            let innovation = Innovation::new(residual(angles, measurement, &seen.mean), spread)?;
+            let gain = innovation.factors.divide(&times_transposed(&points.root, &seen.slopes));
 
-        // P - G S Gᵀ as a sum of squares, which is Joseph's form for sigma points.
-        add_times_transposed(&mut offsets.centre, -1.0, &gain, &spread.centre.transpose());
-        for (side, seen) in offsets.sides.iter_mut().zip(&spread.sides) {
-            add_times_transposed(side, -1.0, &gain, &seen.transpose());
-        }
-        let covariance = weights.moment(&offsets, &offsets) + congruence(&gain, &sensor.noise());
-        commit(state, Gaussian { mean: state.mean + gain * innovation.residual, covariance })?;
-        Ok(innovation)
+            // P - G S Gᵀ as a sum of squares, which is Joseph's form for sigma points.
+            let (mut kept, mut mean) = (points.root, state.mean);
+            add_times_transposed(&mut kept, -1.0, &gain, &seen.slopes.transpose());
+            add_times_transposed(&mut mean, 1.0, &gain, &innovation.residual.transpose());
+            let covariance = times_transposed(&kept, &kept) + congruence(&gain, &unexplained);
+            *state = points.check(Gaussian { mean, covariance })?;
+            Ok(innovation)
+        })
     }
 }
 

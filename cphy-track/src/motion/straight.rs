@@ -75,10 +75,12 @@ impl MotionModel<6> for ConstantVelocity {
         next
     }
 
+    #[inline]
     fn noise(&self, step_s: f64) -> Matrix<6> {
         with_white_acceleration(Matrix::zeros(), self.density, step_s)
     }
 
+    #[inline]
     fn jacobian(&self, _: &Vector<6>, step_s: f64) -> Matrix<6> {
         let mut jacobian = Matrix::identity();
         (0..3).for_each(|axis| jacobian[(axis, axis + 3)] = step_s);

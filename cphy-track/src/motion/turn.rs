@@ -1,5 +1,4 @@
 use super::{add_column, carry, check_densities, jacobian_of, with_white_acceleration};
-use crate::error::check_not_negative;
 use crate::{Error, Gaussian, Matrix, MotionModel, Vector};
 
 /// A level turn at a steady speed and an unknown rate, with constant velocity upward. The state is
@@ -20,7 +19,8 @@ impl CoordinatedTurn {
     /// # Errors
     /// [`Error::Invalid`] if a density is negative or NaN.
     pub fn new(density: [f64; 3], turn_density: f64) -> Result<Self, Error> {
-        let turn_density = check_not_negative("the turn noise density", turn_density)?;
+        let turn_density =
+            cphy_core::Error::check_not_negative("the turn noise density", turn_density)?;
         Ok(Self { density: check_densities(density)?, turn_density })
     }
 
@@ -31,31 +31,53 @@ impl CoordinatedTurn {
     }
 }
 
+/// 1/2! and 1/3!, 1/4! and 1/5!, and so on.
+const INVERSE_FACTORIALS: [[f64; 2]; 8] = {
+    let (mut pairs, mut last, mut k) = ([[0.0; 2]; 8], 1.0, 0);
+    while k < 16 {
+        last /= (k + 2) as f64;
+        pairs[k / 2][k % 2] = last;
+        k += 1;
+    }
+    pairs
+};
+
 /// One step of a turn, from one state.
-struct Bend {
+pub(crate) struct Bend {
     step_s: f64,
-    sin: f64,
-    cos: f64,
+    pub sin: f64,
+    pub cos: f64,
     /// Metres moved along and across the first heading, for each m/s of speed.
-    along: f64,
-    across: f64,
+    pub along: f64,
+    pub across: f64,
     /// The derivatives by `ω` of east and north, and of their velocities.
-    by_rate: [(usize, f64); 4],
+    pub by_rate: [(usize, f64); 4],
 }
 
 impl Bend {
     #[inline(always)]
     fn new(state: &Vector<7>, t: f64) -> Self {
-        let (east, north, angle) = (state[3], state[4], state[6] * t);
-        let (sin, cos) = angle.sin_cos();
-        // sin a / a and (1 - cos a) / a with their slopes; by series where those would cancel.
-        let (along, across, along_slope, across_slope) = if angle.abs() < 1e-3 {
-            let square = angle * angle;
-            (1.0 - square / 6.0, angle * (0.5 - square / 24.0), -angle / 3.0, 0.5 - square / 8.0)
+        Self::at([state[3], state[4]], state[6], t)
+    }
+
+    /// From a level velocity and a turn rate.
+    #[inline(always)]
+    pub fn at([east, north]: [f64; 2], rate: f64, t: f64) -> Self {
+        let angle = rate * t;
+        let square = angle * angle;
+        // (1 - sin a / a) / a² and (1 - cos a) / a², by series where those would cancel.
+        let (lag, sag) = if angle.abs() < 0.75 {
+            let add_terms = |(lag, sag): (f64, f64), [even, odd]: [f64; 2]| {
+                (odd - square * lag, even - square * sag)
+            };
+            INVERSE_FACTORIALS.into_iter().rev().fold((0.0, 0.0), add_terms)
         } else {
-            let (along, across) = (sin / angle, (1.0 - cos) / angle);
-            (along, across, (cos - along) / angle, (sin - across) / angle)
+            ((1.0 - angle.sin() / angle) / square, (1.0 - angle.cos()) / square)
         };
+        // sin a / a and (1 - cos a) / a, with their slopes.
+        let (along, across) = (1.0 - square * lag, angle * sag);
+        let (along_slope, across_slope) = (angle * (lag - sag), along - sag);
+        let (sin, cos) = (angle * along, 1.0 - angle * across);
         let by_rate = [
             (0, t * t * (along_slope * east - across_slope * north)),
             (1, t * t * (across_slope * east + along_slope * north)),

@@ -4,7 +4,6 @@ use rand::rngs::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::measure_noisily;
-use crate::error::check_not_negative;
 use crate::{
     ConstantVelocity, Error, Filter, Gaussian, Imm, ImmState, Kalman, Pose, Radar, RadarNoise,
     Vector,
@@ -119,7 +118,7 @@ impl RadarSimulation {
     /// # Errors
     /// [`Error::Invalid`] if the offset is NaN or the noise factor is negative.
     pub fn measurements(&self, flight: &Trajectory, seed: u64) -> Result<Vec<Vector<3>>, Error> {
-        let factor = check_not_negative("the noise factor", self.noise_factor)?;
+        let factor = cphy_core::Error::check_not_negative("the noise factor", self.noise_factor)?;
         let (radar, mut rng) = (self.radar()?, Xoshiro256PlusPlus::seed_from_u64(seed));
         let measure = |sample: &Sample| measure_noisily(&radar, &sample.position, factor, &mut rng);
         Ok(flight.samples().iter().map(measure).collect())

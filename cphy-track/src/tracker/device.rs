@@ -200,10 +200,8 @@ impl Observation<'_> {
 
     /// Updates `state` with this observation, made a moment after it by `offset_s`.
     pub(super) fn update(&self, state: &mut ImmState, offset_s: f64) -> Result<(), Error> {
-        state.drift(offset_s);
-        let result = any_sensor!(self, (sensor, measured) => state.update(sensor, &measured));
-        state.drift(-offset_s);
-        result.map(drop)
+        any_sensor!(self, (sensor, measured) => state.update_after(sensor, &measured, offset_s))
+            .map(drop)
     }
 
     /// The centre and the standard deviations of the observation on its sensor's map: east and

@@ -10,7 +10,7 @@ use super::device::Device;
 use super::entry::Entry;
 use super::settings::Rules;
 use crate::error::variances;
-use crate::{Error, Gaussian, ImmState, Track, TrackId};
+use crate::{Error, Gaussian, ImmState, Track, TrackId, Vector};
 
 pub(super) const REMEMBERED_HITS: usize = 8;
 
@@ -45,12 +45,12 @@ struct Anchor {
 
 impl Anchor {
     #[inline]
-    fn new(time_s: f64, state: &Gaussian<6>) -> Self {
-        let [[east, north, up, eastward, northward, upward]] = state.covariance.diagonal().data.0;
+    fn new(time_s: f64, (mean, variances): (Vector<6>, Vector<6>)) -> Self {
+        let [[east, north, up, eastward, northward, upward]] = variances.data.0;
         Self {
             time_s,
-            position: state.mean.xyz(),
-            velocity: state.mean.fixed_rows::<3>(3).into(),
+            position: mean.xyz(),
+            velocity: mean.fixed_rows::<3>(3).into(),
             deviation_m: east.max(north).max(up).sqrt(),
             deviation_m_s: eastward.max(northward).max(upward).sqrt(),
         }
@@ -100,7 +100,7 @@ impl Hypothesis {
             id,
             confirmed,
             expires_s: entry.time_s,
-            anchor: Anchor::new(entry.time_s, state),
+            anchor: Anchor::new(entry.time_s, (state.mean, state.covariance.diagonal())),
             identity: None,
             time_s: entry.time_s,
             filter: rules.imm.start(state),
@@ -181,7 +181,7 @@ impl Hypothesis {
         } else {
             self.score = (self.score_at(entry.time_s, device) + evidence).min(MAX_SCORE);
         }
-        self.anchor = Anchor::new(self.time_s, &self.filter.estimate());
+        self.anchor = Anchor::new(self.time_s, self.filter.summary());
         self.remember(entry, rules);
     }
 

@@ -78,7 +78,7 @@ impl Picture {
         for group in pairs.chunk_by(|a, b| a.row == b.row) {
             let indices = start..start + group.len();
             start = indices.end;
-            pairs.get(start + 1).inspect(|soon| rules.imm.prefetch(&self.tracks[soon.row].filter));
+            pairs.get(start + 1).inspect(|soon| self.tracks[soon.row].filter.prefetch());
             let track = &mut self.tracks[group[0].row];
             let blended = soft && track.confirmed;
             if blended {

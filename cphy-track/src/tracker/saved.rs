@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::clock::Clock;
 use super::entry::Entry;
 use super::picture::Picture;
+use crate::error::check_within;
 use crate::{Counts, Error, Tracker, TrackerSettings};
 
 const FORMAT_VERSION: u32 = 1;
@@ -56,6 +57,11 @@ impl TryFrom<Saved<'_>> for Tracker {
 
     fn try_from(saved: Saved<'_>) -> Result<Self, Error> {
         let mut tracker = Self::new(saved.settings.into_owned())?;
+        let Counts { accepted, late, invalid, early, over_limit } = saved.counts;
+        let Picture { started, crowded_out, .. } = *saved.settled;
+        for count in [accepted, late, invalid, early, over_limit, started, crowded_out] {
+            check_within("a count", count as f64, 0.0..=1e18, "at most 1e18, so that it can grow")?;
+        }
         saved.clock.check()?;
         saved.settled.check(&tracker.rules)?;
         for entry in saved.pending {

@@ -3,10 +3,10 @@
 use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use cphy_core::Enu;
-use static_aabb2d_index::{StaticAABB2DIndex, StaticAABB2DIndexBuilder};
 
 use super::device::{Device, Observation};
 use super::entry::Entry;
+use super::footprints::Footprints;
 use super::hypothesis::{Hypothesis, Kinship};
 use super::settings::Rules;
 use crate::Vector;
@@ -20,7 +20,6 @@ const IDENTITY_PREFERENCE: f64 = 40.0;
 const MAX_DIRECTION_DEVIATION_M: f64 = 500.0;
 /// Bounds the memory that a crowd of reports can take.
 const MAX_CANDIDATES: usize = 32;
-const BOXES_PER_NODE: usize = 8;
 
 pub(super) struct Scan<'a> {
     pub(super) entries: &'a [&'a Entry],
@@ -31,7 +30,7 @@ pub(super) struct Scan<'a> {
     pub(super) time_s: f64,
     slack_s: f64,
     pub(super) has_identities: bool,
-    index: StaticAABB2DIndex<f64>,
+    footprints: Footprints,
 }
 
 /// The pairs of a track (row) and a report (column) that pass the gate, sorted by track.
@@ -45,18 +44,18 @@ impl<'a> Scan<'a> {
     /// `None` if there are no entries.
     pub(super) fn new(entries: &'a [&'a Entry], rules: &'a Rules) -> Option<Self> {
         let device = &rules.devices[entries.first()?.sensor];
-        let mut index = StaticAABB2DIndexBuilder::new_with_node_size(entries.len(), BOXES_PER_NODE);
         let mut observations = Vec::with_capacity(entries.len());
         let (mut from_s, mut to_s) = (f64::MAX, f64::MIN);
         for entry in entries {
-            let observation = device.observe(&entry.measurement)?;
-            let (centre, deviations) = observation.footprint();
-            let widening = if entry.identity.is_some() { IDENTITY_WIDENING } else { 1.0 };
-            let half = deviations * (widening * rules.settings.gate_deviations);
-            index.add(centre.x - half.x, centre.y - half.y, centre.x + half.x, centre.y + half.y);
-            observations.push(observation);
+            observations.push(device.observe(&entry.measurement)?);
             (from_s, to_s) = (from_s.min(entry.time_s), to_s.max(entry.time_s));
         }
+        let gates = observations.iter().zip(entries).map(|(observation, entry)| {
+            let (centre, deviations) = observation.footprint();
+            let widening = if entry.identity.is_some() { IDENTITY_WIDENING } else { 1.0 };
+            (centre, deviations * (widening * rules.settings.gate_deviations))
+        });
+        let footprints = Footprints::new(gates)?;
         Some(Self {
             entries,
             observations,
@@ -64,7 +63,7 @@ impl<'a> Scan<'a> {
             time_s: from_s.midpoint(to_s),
             slack_s: (to_s - from_s) / 2.0,
             has_identities: entries.iter().any(|entry| entry.identity.is_some()),
-            index: index.build().ok()?,
+            footprints,
         })
     }
 
@@ -91,7 +90,7 @@ impl<'a> Scan<'a> {
             if near.is_empty() {
                 continue;
             }
-            later.get(1).inspect(|soon| rules.imm.prefetch(&soon.filter));
+            later.get(1).inspect(|soon| soon.filter.prefetch());
             if track.predict(self.time_s, rules).is_err() {
                 continue;
             }
@@ -123,11 +122,7 @@ impl<'a> Scan<'a> {
     /// Adds to `near` the reports whose gates come within `radius_m` of `place` on the map.
     #[inline]
     fn search(&self, place: &Enu, radius_m: f64, near: &mut Vec<usize>, stack: &mut Vec<usize>) {
-        let mut query = |centre: Vector<2>, half: Vector<2>| {
-            let (low, high) = (centre - half, centre + half);
-            let mut visit = |column| near.push(column);
-            self.index.visit_query_with_stack(low.x, low.y, high.x, high.y, &mut visit, stack);
-        };
+        let mut query = |centre, half| self.footprints.search((centre, half), near, stack);
         let Some(mount) = self.device.viewpoint() else {
             return query(place.xy(), Vector::repeat(radius_m));
         };

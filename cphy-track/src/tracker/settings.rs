@@ -2,15 +2,17 @@ use serde::{Deserialize, Serialize};
 
 use super::device::Device;
 use super::hypothesis::REMEMBERED_HITS;
-use crate::error::{check_within, variances};
+use crate::error::{check_count, check_within, variances};
 use crate::{Error, Imm, ImmSettings, Pose, RadarNoise};
+
+const MAX_SENSORS: usize = 4096;
 
 /// A [`Tracker`](crate::Tracker)'s sensors and rules. Only `sensors` usually needs setting.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrackerSettings {
-    /// The sensors that reports may name. The default is one [`Sensor::position`] named
-    /// `remote-id`, with a period of 1 s.
+    /// The sensors that reports may name, at most 4,096. The default is one [`Sensor::position`]
+    /// named `remote-id`, with a period of 1 s.
     pub sensors: Vec<Sensor>,
     /// How far behind the clock a report may be, from 0 to 600 s. The default is 2 s. A new track
     /// is shown once its first report is older than this.
@@ -176,6 +178,7 @@ impl Rules {
         let longest_period_s = sensors.iter().map(|sensor| sensor.period_s).reduce(f64::max);
         let longest_period_s =
             longest_period_s.ok_or(cphy_core::Error::Empty { what: "sensors" })?;
+        check_count("sensors", sensors.len(), MAX_SENSORS)?;
         for (index, Sensor { name, .. }) in sensors.iter().enumerate() {
             if sensors[..index].iter().any(|earlier| earlier.name == *name) {
                 return Err(Error::RepeatedSensor { name: name.clone() });

@@ -22,6 +22,8 @@ fn a_step_does_not_allocate() {
         Unscented::default().update(&mut state, &radar, &measurement).unwrap();
         imm.predict(&mut mixed, 0.5).unwrap();
         mixed.update(&radar, &measurement).unwrap();
+        mixed.update_position(&radar.locate(&measurement)).unwrap();
+        state = mixed.estimate();
     });
     assert_eq!(allocations.count_total, 0);
     assert_ne!(state, vague_state());

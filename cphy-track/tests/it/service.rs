@@ -152,6 +152,7 @@ fn a_damaged_or_newer_saved_state_is_refused() {
         ("/settled/started", 0.into(), "track ids"),
         ("/settled/clutter", serde_json::json!([]), "clutter"),
         ("/settled/tracks/0/hits", serde_json::json!([]), "no reports"),
+        ("/settled/started", u64::MAX.into(), "a count"),
         ("/settled/tracks/0/filter/modes/0/probability", 7.into(), "probabilities"),
         ("/settled/tracks/0/filter/modes/0/belief/six/lower_triangle/0", (-1).into(), "definite"),
     ] {

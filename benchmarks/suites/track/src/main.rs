@@ -7,8 +7,9 @@ use std::path::PathBuf;
 use cphy_bench_harness::{Result, Timed, serve, time};
 use cphy_core::{Enu, Report, Sample, Trajectory};
 use cphy_track::{
-    ConstantVelocity, Filter, Gaussian, Kalman, Pose, Radar, RadarNoise, Scenario, Sensor,
-    SimulatedSensor, Target, Track, Tracker, TrackerSettings, Vector,
+    ConstantVelocity, Filter, Gaussian, Imm, ImmSettings, Kalman, Pose, PositionSensor, Radar,
+    RadarNoise, Scenario, Sensor, SetDistance, SimulatedSensor, Target, Track, Tracker,
+    TrackerSettings, Vector,
 };
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,25 @@ enum Request {
         deviations: [f64; 6],
         measurements: Vec<Vector<3>>,
     },
+    Smooth {
+        library: filters::Library,
+        measurements: Vec<[f64; 3]>,
+    },
+    /// The answer is the last mean and covariance.
+    Imm {
+        settings: ImmSettings,
+        measurements: Vec<Vector<3>>,
+    },
+    Gospa {
+        truth: Vec<Enu>,
+        estimates: Vec<Enu>,
+        cutoff_m: f64,
+    },
+    /// Saves as JSON the tracker that has followed a scene, and restores it. The answer is the
+    /// number of bytes and of tracks.
+    SaveAndRestore {
+        scene: Scene,
+    },
     /// Simulates a scene, which is not timed.
     Simulate {
         scene: Scene,
@@ -42,8 +62,8 @@ enum Request {
 enum Scene {
     /// Recorded flights that pass through one point, 2 s apart, seen by the paper's radar.
     Crossing { files: Vec<PathBuf>, clutter_per_scan: f64, seed: u64 },
-    /// Straight flights from a grid 200 m apart, whose positions are reported without names.
-    Swarm { targets: u32, seconds: u32 },
+    /// Straight flights from a grid, whose positions are reported without names.
+    Swarm { targets: u32, seconds: u32, spacing_m: f64, speed_m_s: f64 },
 }
 
 /// The reports and the truth at one time.
@@ -67,13 +87,14 @@ impl Scene {
                 let sensors = vec![SimulatedSensor { clutter_per_scan, ..radar.into() }];
                 (Scenario { targets: targets.collect::<Result<_>>()?, sensors }, seed)
             }
-            Self::Swarm { targets, seconds } => {
+            Self::Swarm { targets, seconds, spacing_m, speed_m_s } => {
                 let side = (targets - 1).isqrt() + 1;
                 let targets = (0..targets).map(|index| {
-                    let start = Enu::new((index % side).into(), (index / side).into(), 0.4) * 200.0;
+                    let start =
+                        Enu::new((index % side).into(), (index / side).into(), 0.4) * spacing_m;
                     let (north, east) = (2.4 * f64::from(index)).sin_cos();
                     let at = |time_s| {
-                        Sample::new(time_s, start + Enu::new(east, north, 0.0) * 4.0 * time_s)
+                        Sample::new(time_s, start + Enu::new(east, north, 0.0) * speed_m_s * time_s)
                     };
                     let flight = Trajectory::new((0..seconds).map(f64::from).map(at).collect())?;
                     Ok(Target { flight, identity: Some(index.to_string()) })
@@ -99,8 +120,7 @@ impl Scene {
     }
 }
 
-fn track(scans: &[Scan], settings: TrackerSettings) -> Result<Vec<Vec<Enu>>> {
-    let mut tracker = Tracker::new(settings)?;
+fn track(scans: &[Scan], tracker: &mut Tracker) -> Result<Vec<Vec<Enu>>> {
     let positions = scans.iter().map(|scan| {
         scan.reports.iter().try_for_each(|report| tracker.push(report))?;
         tracker.settle(scan.time_s)?;
@@ -127,11 +147,40 @@ fn answer(request: Request) -> Result<Timed> {
             };
             time(filter).reply(|mean| mean)
         }
+        Request::Smooth { library, measurements } => filters::time_smoother(library, &measurements),
+        Request::Imm { settings, measurements } => {
+            let (imm, sensor) = (Imm::new(&settings)?, PositionSensor::new([3.0, 3.0, 5.0])?);
+            let filter = || {
+                let mut state = imm.start(&Gaussian::from_deviations([0.0; 6], [500.0; 6])?);
+                for measurement in &measurements {
+                    imm.predict(&mut state, 1.0)?;
+                    state.update(&sensor, measurement)?;
+                }
+                let estimate = state.estimate();
+                Ok((estimate.mean, estimate.covariance.data.0))
+            };
+            time(filter).reply(|estimate| estimate)
+        }
+        Request::Gospa { truth, estimates, cutoff_m } => {
+            time(|| SetDistance::between(&truth, &estimates, cutoff_m, 2.0))
+                .reply(|distance| Ok(distance?.gospa))
+        }
+        Request::SaveAndRestore { scene } => {
+            let (sensors, scans) = scene.simulate()?;
+            let mut tracker = Tracker::new(TrackerSettings::with_sensors(sensors))?;
+            track(&scans, &mut tracker)?;
+            let round_trip = || -> Result<(usize, Tracker)> {
+                let json = serde_json::to_vec(&tracker)?;
+                Ok((json.len(), serde_json::from_slice(&json)?))
+            };
+            time(round_trip).reply(|done| done.map(|(bytes, mut own)| (bytes, own.tracks().len())))
+        }
         Request::Simulate { scene } => time(|| ()).reply(|()| Ok(scene.simulate()?.1)),
         Request::Track { scene, settings } => {
             let (sensors, scans) = scene.simulate()?;
             let settings = TrackerSettings { sensors, ..settings };
-            time(|| track(&scans, settings.clone())).reply(|positions| positions)
+            time(|| track(&scans, &mut Tracker::new(settings.clone())?))
+                .reply(|positions| positions)
         }
     }
 }
