@@ -163,11 +163,16 @@ pub(crate) fn open<'a>(
         source.peek(MAX_ROW_BYTES + 1)?;
     }
     let (window, is_last) = (source.window(), source.is_exhausted());
-    let mut widest: Option<Candidate> = None;
+    let (mut widest, mut most_names) = (None, 0);
     let mut lines = Splitter::new(b',');
     let mut rest = window;
     let search = (0..PREVIEW_ROWS).try_for_each(|_| {
+        let line = &rest[..memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())];
         for separator in SEPARATORS {
+            // A single column never fits, so it is worth reading only until there is a name.
+            if most_names > 0 && memchr::memchr2(separator, b'"', line).is_none() {
+                continue;
+            }
             let splitter = lines.with_separator(separator);
             let Some(candidate) = Candidate::read(splitter, rest, is_last) else { continue };
             let (mut splitter, mut below) = (candidate.splitter.clone(), candidate.below);
@@ -176,9 +181,9 @@ pub(crate) fn open<'a>(
             {
                 return ControlFlow::Break(candidate);
             }
-            let names = |c: &Candidate| c.headings.iter().filter(|h| h.is_name()).count();
-            if widest.as_ref().is_none_or(|widest| names(&candidate) > names(widest)) {
-                widest = Some(candidate);
+            let names = candidate.headings.iter().filter(|heading| heading.is_name()).count();
+            if widest.is_none() || names > most_names {
+                (widest, most_names) = (Some(candidate), names);
             }
         }
         lines.next(&mut rest, is_last);
@@ -215,7 +220,8 @@ impl<'a> Candidate<'a> {
         let (mut after_units, mut below_units) = (splitter.clone(), below);
         if let Some(units) = after_units.next(&mut below_units, is_last)
             && units.cells().all(|cell| !matches!(number::parse(cell, None), Cell::Number(_)))
-            && units.cells().any(|cell| Unit::of_cell(cell).is_some())
+            && (units.cells().any(|cell| Unit::of_cell(cell).is_some())
+                || units.cells().all(|cell| cell == b"-"))
         {
             headings.iter_mut().zip(units.cells()).for_each(|(h, unit)| h.add_unit(unit));
             return Some(Self { headings, splitter: after_units, below: below_units });

@@ -191,7 +191,9 @@ impl Excerpt {
         const MAX_CHARS: usize = 120;
         let text = text.as_ref();
         let text = String::from_utf8_lossy(&text[..text.len().min(4 * MAX_CHARS + 4)]);
-        let mut chars = text.trim().chars().map(|c| if is_printable(c) { c } else { '\u{fffd}' });
+        // Fixed-width exports pad their texts with zero bytes.
+        let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
+        let mut chars = text.chars().map(printable);
         let mut excerpt: String = chars.by_ref().take(MAX_CHARS - 1).collect();
         excerpt.extend(chars.next().map(|_| '…'));
         Self(excerpt)
@@ -203,9 +205,14 @@ impl Excerpt {
     }
 }
 
-/// Rules out control characters, and those that break a line or reverse its direction.
-fn is_printable(c: char) -> bool {
-    !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+/// Replaces control characters, and those that break a line or reverse its direction.
+fn printable(c: char) -> char {
+    match c {
+        '\t'..='\r' | '\u{2028}' | '\u{2029}' => ' ',
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => '\u{fffd}',
+        _ if c.is_control() => '\u{fffd}',
+        _ => c,
+    }
 }
 
 impl fmt::Display for Excerpt {

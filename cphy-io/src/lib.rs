@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 // The readers share their helpers, so a build without some formats leaves a few unused.
 #![cfg_attr(
     not(all(

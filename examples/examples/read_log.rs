@@ -14,8 +14,8 @@ fn main() -> Result<()> {
                 Ok(track) => println!("  ends at {:.2?} m", track.last().position.as_slice()),
                 Err(reason) => println!("  {reason}"),
             }
-            for (channel, series) in flight.telemetry.iter() {
-                let mean = series.values().iter().sum::<f64>() / series.values().len() as f64;
+            for (channel, signal) in flight.telemetry.iter() {
+                let mean = signal.values().iter().sum::<f64>() / signal.values().len() as f64;
                 println!("  {channel:?}: mean {mean:.3}");
             }
         }

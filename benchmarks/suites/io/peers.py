@@ -1,144 +1,147 @@
-"""Times the log readers against pyulog, pymavlink and pandas.
+"""Times the readers against Python libraries and Rust crates, on recorded and simulated files.
 
-Each peer is asked for only the messages or columns that cphy reads. Every side answers with the
-number of positions, the seconds that they span and the highest GPS altitude.
+For a flight, the sides must agree on the number of positions, the seconds that they span and the
+highest GPS altitude. Working those out is not timed.
 """
 
+import json
+import os
+import subprocess
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+os.environ["POLARS_MAX_THREADS"] = "1"
+
 import numpy as np
-import pandas as pd
-from pymavlink import DFReader, mavutil
-from pyulog import ULog
+import python_peers
+import simulated
+from python_peers import Csv, Track
 
-from harness import Suite, python_side
+from harness import Side, Suite, Timed, python_side
 
-Answer = tuple[int, float, float]
-
-ULOG_TOPICS = [
-    "vehicle_local_position",
-    "vehicle_global_position",
-    "vehicle_gps_position",
-    "vehicle_attitude",
-    "vehicle_attitude_setpoint",
-    "manual_control_setpoint",
-    "battery_status",
-    "actuator_armed",
-    "vehicle_status",
-    "vehicle_land_detected",
-]
-DATAFLASH_TYPES = ["POS", "GPS", "XKF1", "XKF4", "ATT", "CTUN", "BAT", "EV", "ARM", "MSG", "PARM"]
-TLOG_TYPES = [
-    "HEARTBEAT",
-    "SYS_STATUS",
-    "GPS_RAW_INT",
-    "ATTITUDE",
-    "LOCAL_POSITION_NED",
-    "GLOBAL_POSITION_INT",
-    "VFR_HUD",
-    "BATTERY_STATUS",
-    "EXTENDED_SYS_STATE",
-]
-AIRDATA_COLUMNS = [
-    "time(millisecond)",
-    "latitude",
-    "longitude",
-    "height_above_takeoff(feet)",
-    "altitude_above_seaLevel(feet)",
-    "voltage(v)",
-    " compass_heading(degrees)",
-    " pitch(degrees)",
-    " roll(degrees)",
-    "rc_throttle",
-    "battery_percent",
-    "current(A)",
-    "battery_temperature(f)",
-]
-TRACK_COLUMNS = ["time", "x", "y", "z", "lat", "lon", "alt", "track_id", "uav_category"]
+SUITE = Suite()
+CRATES = SUITE.worker.parent.parent / "io-peers"
+ROWS = {"30-s": 300, "1-hour": 36_000, "10-hours": 360_000}
 
 
-def answer(times_s: Any, altitudes_m: Any) -> Answer:
+def crate(name: str, path: Path) -> dict[str, Side]:
+    """One of the readers in rust_peers."""
+
+    def take_turn() -> Timed:
+        request, worker = json.dumps({name: str(path)}), CRATES / "release/cphy-bench-io-peers"
+        return Timed(**json.loads(subprocess.check_output([worker], input=request, text=True)))
+
+    return {name: take_turn}
+
+
+def python(read: Callable[[Path], Any], path: Path, summarise: Callable[[Any], Any]) -> Side:
+    """Times `read` alone."""
+
+    def take_turn() -> Timed:
+        timed = python_side(partial(read, path))()
+        return replace(timed, answer=summarise(timed.answer))
+
+    return take_turn
+
+
+def summary(track: Track) -> tuple[int, float, float]:
+    times_s, altitudes_m = track
     return len(np.unique(times_s)), float(np.ptp(times_s)), float(np.max(altitudes_m, initial=0))
 
 
-def read_ulog(path: Path) -> Answer:
-    log = ULog(str(path), ULOG_TOPICS)
-    local = log.get_dataset("vehicle_local_position").data
-    gps = log.get_dataset("vehicle_gps_position").data
-    return answer(local["timestamp"] / 1e6, gps["altitude_msl_m"])
+def compare(case: str, request: str, path: Path, peers: dict[str, Side]) -> None:
+    same = partial(np.testing.assert_allclose, rtol=0, atol=1e-3)
+    SUITE.compare(f"io/{case}", SUITE.rust_side(request, path=str(path)), peers, same)
 
 
-def read_dataflash(path: Path) -> Answer:
-    with DFReader.DFReader_binary(str(path)) as log:
-        records = list(iter(lambda: log.recv_match(type=DATAFLASH_TYPES, strict=True), None))
-    times_s = [record.TimeUS / 1e6 for record in records if record.get_type() == "POS"]
-    fixes = [record for record in records if record.get_type() == "GPS" and record.I == 0]
-    return answer(times_s, [fix.Alt for fix in fixes])
+def compare_recorded() -> None:
+    logs = SUITE.data / "logs"
+    for case, file, library, read, name in (
+        ("ulog", "quad_v1.15_ekf_failure.ulg", "pyulog", python_peers.read_ulog, "px4-ulog"),
+        (
+            "dataflash",
+            "quad_v4.5_083.bin",
+            "pymavlink",
+            python_peers.read_dataflash,
+            "ardupilot-binlog",
+        ),
+        ("tlog", "sim_vtol.tlog", "pymavlink", python_peers.read_tlog, "mavlink"),
+    ):
+        path = logs / case / file
+        peers = crate(name, path) | {library: python(read, path, summary)}
+        compare(f"{case}-recorded", "flights", path, peers)
+
+    path = logs / "ulog/quad_v1.15_ekf_failure.ulg"
+    compare("ulog-fields", "ulog_fields", path, crate("px4-ulog", path))
+
+    def airdata_summary(table: Any) -> Any:
+        altitudes_m = np.asarray(table["altitude_above_seaLevel(feet)"]) * 0.3048
+        return summary((np.asarray(table["time(millisecond)"]) / 1e3, altitudes_m))
+
+    path = logs / "dji-csv/airdata_2024-01-04.csv"
+    readers = Csv(python_peers.AIRDATA_COLUMNS).readers()
+    peers = {name: python(read, path, airdata_summary) for name, read in readers.items()}
+    compare("csv-airdata", "flights", path, peers)
 
 
-def read_tlog(path: Path) -> Answer:
-    log = mavutil.mavlink_connection(str(path))
-    frames = list(iter(lambda: log.recv_match(type=TLOG_TYPES), None))
-    log.close()
-    times_s = [frame._timestamp for frame in frames if frame.get_type() == "GLOBAL_POSITION_INT"]
-    return answer(times_s, [f.alt / 1e3 for f in frames if f.get_type() == "GPS_RAW_INT"])
+def compare_simulated_logs(path: Path) -> None:
+    """The Python readers would take minutes."""
+    for kind, write, name in (
+        ("ulog", simulated.write_ulog, "px4-ulog"),
+        ("dataflash", simulated.write_dataflash, "ardupilot-binlog"),
+        ("tlog", simulated.write_tlog, "mavlink"),
+        ("gpx", simulated.write_gpx, "gpx"),
+    ):
+        for length, rows in ROWS.items():
+            if SUITE.wants(f"io/{kind}-{length}"):
+                write(path, simulated.Flight(rows))
+                compare(f"{kind}-{length}", "flights", path, crate(name, path))
 
 
-def read_airdata(path: Path) -> Answer:
-    table = pd.read_csv(path, usecols=AIRDATA_COLUMNS)
-    altitudes_m = table["altitude_above_seaLevel(feet)"].to_numpy() * 0.3048
-    return answer(table["time(millisecond)"].to_numpy() / 1e3, altitudes_m)
+def compare_simulated_csv(path: Path) -> None:
+    def flight(table: Any) -> Any:
+        times = np.asarray(table["time"])
+        is_dated = times.dtype.kind == "M"
+        return summary(((times - times[0]) / np.timedelta64(1, "s") if is_dated else times, []))
+
+    signals = ["time", *(f"signal{k}" for k in range(1, 13))]
+
+    def sums(table: Any) -> Any:
+        return [np.sum(np.asarray(table[name])) for name in signals]
+
+    track = Csv(["x", "y", "z", "lat", "lon", "alt"], ["time"], ["track_id", "uav_category"])
+    places = Csv(["lat", "lon", "alt", "time"], separator=";", decimal=",")
+    for kind, write, layout, request, summarise in (
+        ("csv", simulated.write_csv, track, "flights", flight),
+        ("csv-decimal-commas", simulated.write_places_csv, places, "flights", flight),
+        ("table", simulated.write_numbers_csv, Csv(signals), "table", sums),
+    ):
+        for length, rows in ROWS.items():
+            if SUITE.wants(f"io/{kind}-{length}"):
+                write(path, simulated.Flight(rows))
+                peers = {name: python(f, path, summarise) for name, f in layout.readers().items()}
+                compare(f"{kind}-{length}", request, path, peers)
 
 
-def read_track(path: Path) -> Answer:
-    table = pd.read_csv(path, usecols=TRACK_COLUMNS, parse_dates=["time"], date_format="ISO8601")
-    return answer(table["time"].diff().dt.total_seconds().fillna(0).cumsum().to_numpy(), [])
-
-
-def write_track(path: Path, rows: int) -> Path:
-    """A simulated flight due north, in the layout of the labelled flights."""
-    north_m = np.cumsum(np.random.default_rng(1).uniform(0, 0.01, rows))
-    up_m = 50 + np.sin(north_m)
-    columns = {
-        "time": pd.date_range("2024-01-31", periods=rows, freq="100ms"),
-        "x": np.sin(north_m) / 10,
-        "y": north_m,
-        "z": up_m,
-        "lat": 47 + north_m / 111_171,
-        "lon": 8 + np.sin(north_m) / 760_000,
-        "alt": up_m,
-        "track_id": 0,
-        "uav_category": "LSS",
-    }
-    pd.DataFrame(columns).to_csv(path, index=False)
-    return path
-
-
-def check(ours: Answer, theirs: Answer) -> None:
-    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
+def compare_zones(path: Path) -> None:
+    for zones in (10, 1000, 10_000):
+        if SUITE.wants(f"io/zones-{zones}x37-corners"):
+            simulated.write_zones(path, zones, 37)
+            compare(f"zones-{zones}x37-corners", "zones", path, crate("geojson", path))
 
 
 def main() -> None:
-    suite = Suite()
-
-    def compare(case: str, path: Path, peer: str, read: Callable[[Path], Answer]) -> None:
-        ours = suite.rust_side("read", path=str(path))
-        suite.compare(f"io/{case}", ours, {peer: python_side(partial(read, path))}, check)
-
-    logs = suite.data / "logs"
-    compare("ulog", logs / "ulog/quad_v1.15_ekf_failure.ulg", "pyulog", read_ulog)
-    compare("dataflash", logs / "dataflash/quad_v4.5_083.bin", "pymavlink", read_dataflash)
-    compare("tlog", logs / "tlog/sim_vtol.tlog", "pymavlink", read_tlog)
-    compare("csv-airdata", logs / "dji-csv/airdata_2024-01-04.csv", "pandas", read_airdata)
+    manifest = Path(__file__).parent / "rust_peers/Cargo.toml"
+    build = ["cargo", "build", "--release", "--quiet", "--locked", f"--manifest-path={manifest}"]
+    subprocess.run([*build, f"--target-dir={CRATES}"], check=True)
+    compare_recorded()
     with tempfile.TemporaryDirectory() as folder:
-        for rows in (300, 10_000, 100_000):
-            if suite.wants(f"io/csv-{rows}-rows"):
-                path = write_track(Path(folder) / "track.csv", rows)
-                compare(f"csv-{rows}-rows", path, "pandas", read_track)
+        for compare_all in (compare_simulated_logs, compare_simulated_csv, compare_zones):
+            compare_all(Path(folder) / "file")
 
 
 if __name__ == "__main__":

@@ -140,3 +140,57 @@ fn bad_files_name_their_cause() {
     let table = Table::read_from("a,b\n1,2\n3,x\n".as_bytes(), None);
     assert!(matches!(table, Err(Error::BadRows { line: 3, .. })));
 }
+
+#[test]
+fn a_long_file_keeps_every_row_and_line_number_whatever_its_line_ends() {
+    for (end, label) in [("\n", "a"), ("\r\n", "a"), ("\r", "a"), ("\r\n", "\"a,\"\"b\"\"\"")] {
+        let row = |k: usize| {
+            let (east, label) = (k as f64 / 7.0, if k % 97 < 3 { label } else { "" });
+            if k == 19_000 {
+                format!("{k},oops,0,0,{end}")
+            } else {
+                format!("{k},{east},0,0,{label}{end}")
+            }
+        };
+        let log =
+            read(format!("t,x,y,z,note{end}{}", (0..20_000).map(row).collect::<String>())).unwrap();
+        let kept = (0..20_000).filter(|&k| k != 19_000).map(f64::from);
+        assert!(points(&log.flights[0]).into_iter().eq(kept.map(|k| [k, k / 7.0, 0.0, 0.0])));
+        assert!(matches!(log.warnings[..], [Warning::DroppedRows { count: 1, line: 19_002, .. }]));
+    }
+}
+
+#[test]
+fn each_track_and_run_gets_its_own_telemetry_and_start() {
+    let mut text = String::from("track_id,time (s),datetime,x,y,z,voltage\n");
+    for (row, time_s) in [5, 6, 900_000, 7, 8, 0, 1, 2].into_iter().enumerate() {
+        for (track, volts) in [("a", 10 + row), ("b", 20 + row)] {
+            text += &format!("{track},{time_s},2024-01-31 12:00:0{row},{row},0,0,{volts}\n");
+        }
+    }
+    let log = read(text).unwrap();
+    let volts = |flight: usize| log.flights[flight].telemetry.get(Channel::BatteryVoltage).unwrap();
+    assert_eq!(times(&log), [&[0.0, 1.0, 2.0, 3.0][..], &[0.0, 1.0, 2.0]].repeat(2));
+    assert_eq!(volts(0).values()[..4], [10.0, 11.0, 13.0, 14.0]);
+    assert_eq!(
+        (volts(1).times_s(), volts(1).values()),
+        (&[0.0, 1.0, 2.0][..], &[15.0, 16.0, 17.0][..])
+    );
+    assert_eq!(volts(3).values(), [25.0, 26.0, 27.0]);
+    assert_eq!(log.flights[3].summary().start.unwrap(), "2024-01-31T12:00:05Z");
+}
+
+#[test]
+fn a_flight_on_the_far_side_of_the_earth_has_its_own_frame() {
+    let log = read("track_id,t,lat,lon,alt\na,0,0.01,8,50\nb,0,-0.01,-172,50\n").unwrap();
+    assert_abs_diff_eq!(points(&log.flights[1])[0][..], [0.0, 0.0, 0.0, 50.0][..], epsilon = 1e-6);
+}
+
+#[test]
+fn a_table_passes_over_a_row_of_units_but_not_of_missing_values() {
+    let table = |row: &str| Table::read_from(format!("time,thrust\n{row}\n0,9\n").as_bytes(), None);
+    for units in ["s,kgf", "-,-"] {
+        assert_eq!(table(units).unwrap().column("thrust"), Some(&[9.0][..]));
+    }
+    assert!(matches!(table("NaN,NaN"), Err(Error::BadRows { line: 2, .. })));
+}

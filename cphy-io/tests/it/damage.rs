@@ -120,10 +120,13 @@ fn drift_on_the_ground_or_without_a_position_is_no_track() {
 #[test]
 fn nesting_and_counts_are_limited() {
     let deep_xml = format!("<gpx>{}", "<a>".repeat(100)).into_bytes();
+    let long_names = [("vehicle_attitude", "a"), ("a", "b"), ("b", "c")]
+        .map(|(name, inner)| format!("{name}:{inner} {};", "n".repeat(250)));
     let long_text = format!("<gpx>{}", "a".repeat(2 << 20)).into_bytes();
     for bytes in [
         ulog_start(&["a:a inner;"]),
         ulog_start(&["a:b[60000] x;", "b:float[60000] y;"]),
+        ulog_start(&[&long_names[0], &long_names[1], &long_names[2], "c:float[60000] x;"]),
         deep_xml,
         long_text,
     ] {

@@ -68,6 +68,22 @@ fn faulty_zones_are_refused_by_name() {
 }
 
 #[test]
+fn names_stay_on_one_line_and_long_numbers_keep_their_digits() {
+    let point = json!({"type": "Point", "coordinates": [7, 46]});
+    let properties = json!({"name": "Air\nfield\u{1b}[2J\0", "id": u64::MAX, "radius": 5});
+    let zones = read(json!({"geometry": point, "properties": properties})).unwrap();
+    assert_eq!(zones[0].name.as_deref(), Some("Air field\u{fffd}[2J"));
+    assert_eq!(zones[0].id, "18446744073709551615");
+}
+
+#[test]
+fn a_file_of_tiny_values_is_refused_before_it_fills_the_memory() {
+    let text = format!("[{}0]", "0,".repeat(cphy_io::limits::MAX_ZONE_VALUES));
+    let refused = read_zones_from(text.as_bytes());
+    assert!(matches!(refused, Err(Error::TooLarge { what: "JSON values", .. })));
+}
+
+#[test]
 #[ignore = "reads CPHY_DATA"]
 fn reference_zones_keep_every_zone_and_volume() {
     for path in data_files("zones", "json") {
