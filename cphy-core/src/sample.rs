@@ -17,7 +17,7 @@ impl Sample {
     /// The largest time, in seconds: 300 years, which leaves room for Unix time.
     pub const MAX_TIME_S: f64 = 1e10;
 
-    /// A sample at `time_s`. It is checked when it joins a [`Trajectory`].
+    /// A sample at `time_s`. It is checked when it joins a [`Trajectory`](crate::Trajectory).
     pub fn new(time_s: f64, position: impl Into<Enu>) -> Self {
         Self { time_s, position: position.into() }
     }
