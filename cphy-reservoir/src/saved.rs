@@ -100,12 +100,13 @@ impl Tape<'_> {
             Self::Writing(bytes) => bytes.extend(values.iter().flat_map(|&value| encode(value))),
             Self::Reading(left) => {
                 let bytes = left.split_off(..BYTES * values.len()).unwrap_or_default();
-                let mut good = 0;
+                // A mask, unlike a search, vectorises.
+                let mut refused = u32::from(bytes.len() < BYTES * values.len());
                 for (value, &bytes) in values.iter_mut().zip(bytes.as_chunks().0) {
                     *value = decode(bytes);
-                    good += usize::from(allowed(*value));
+                    refused |= u32::from(!allowed(*value));
                 }
-                if good < values.len() {
+                if refused != 0 {
                     *self = Self::Broken;
                 }
             }
