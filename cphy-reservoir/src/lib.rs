@@ -18,7 +18,3 @@ pub use error::Error;
 pub use flight::{FlightForecast, ReservoirForecaster, WalkSettings, forecast_flight};
 pub use forecaster::{Forecaster, ForecasterSettings, Prediction};
 pub use series::TimeSeries;
-
-// The former names, which `cphy`'s pipeline still imports.
-#[doc(hidden)]
-pub use {ForecasterSettings as ForecastSettings, TimeSeries as Series};
