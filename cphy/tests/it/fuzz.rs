@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use cphy::conflict::LocalZone;
 use cphy::intent::vehicle::{AirframeModel, VehicleLog, VehicleModel};
 use cphy::intent::{
-    IntentExplanationSettings, IntentModel, IntentSettings, LabelledFlight, Mission,
+    self, IntentExplanationSettings, IntentModel, IntentSettings, LabelledFlight, Mission,
 };
 use cphy::pipeline::{Demo, Error, Monitor, MonitorSettings, ReportLines, Situation, Stages};
 use cphy::{Measurement, Report, Sample, Trajectory};
@@ -106,7 +106,7 @@ fn edited(mut value: Value, edits: &[Edit]) -> Value {
 }
 
 /// A model file with its description edited, some tensors multiplied, and a checksum that fits.
-fn edited_model(bytes: &[u8], edits: &[Edit], scaled: &[(Index, f32)]) -> Vec<u8> {
+fn edited_model(bytes: &[u8], edits: &[Edit], scaled: &[(usize, f32)]) -> Vec<u8> {
     let (length, rest) = bytes.split_first_chunk().unwrap();
     let (header, data) = rest.split_at(u64::from_le_bytes(*length) as usize);
     let (mut header, mut data): (Value, _) =
@@ -118,7 +118,7 @@ fn edited_model(bytes: &[u8], edits: &[Edit], scaled: &[(Index, f32)]) -> Vec<u8
         }));
     tensors.sort_by(|a, b| a.0.cmp(&b.0));
     for (index, by) in scaled {
-        let words = data[index.get(&tensors).1.clone()].as_chunks_mut().0;
+        let words = data[tensors[index % tensors.len()].1.clone()].as_chunks_mut().0;
         words.iter_mut().for_each(|word| *word = (f32::from_le_bytes(*word) * by).to_le_bytes());
     }
     let mut checksum = crc32fast::Hasher::new();
@@ -134,8 +134,8 @@ fn edited_model(bytes: &[u8], edits: &[Edit], scaled: &[(Index, f32)]) -> Vec<u8
 }
 
 /// Either the description or the weights are changed, so that one does not hide the other.
-fn damage() -> impl Strategy<Value = (Vec<Edit>, Vec<(Index, f32)>)> {
-    let scaled = vec((any::<Index>(), select(&[0.0, -1.0, 1e6, 1e20, 1e37][..])), 1..5);
+fn damage() -> impl Strategy<Value = (Vec<Edit>, Vec<(usize, f32)>)> {
+    let scaled = vec((0..1000_usize, select(&[0.0, -1.0, 1e6, 1e20, 1e37][..])), 1..5);
     prop_oneof![2 => (edits(), Just(Vec::new())), 1 => (Just(Vec::new()), scaled)]
 }
 
@@ -300,6 +300,18 @@ fn the_files_are_sound_before_they_are_edited() {
         );
     }
     assert!(follow(&mut load(&SCENE.0).unwrap(), SCENE.2.clone()).len() > 5);
+}
+
+#[test]
+fn weights_that_overflow_and_classes_that_repeat_are_errors() {
+    let huge = edited_model(&INTENT_MODELS[0], &[], &Vec::from_iter((0..6).map(|at| (at, 1e20))));
+    let analysis = IntentModel::from_bytes(&huge).unwrap().analyze(&flight());
+    assert!(matches!(analysis, Err(intent::Error::Overflow)));
+
+    let mut twice = INTENT_MODELS[0].clone();
+    let at = twice.windows(8).position(|name| name == b"circling").unwrap();
+    twice[at..][..8].copy_from_slice(b"straight");
+    assert!(matches!(IntentModel::from_bytes(&twice), Err(intent::Error::UnorderedNames { .. })));
 }
 
 #[test]
