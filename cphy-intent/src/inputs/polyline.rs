@@ -83,11 +83,17 @@ impl Search {
             misses.store_slice(&mut self.misses[first..][..LANES]);
             largest = largest.max(misses);
         }
-        let largest = largest.reduce_max();
-        if largest <= tolerance_m * tolerance_m * MARGIN {
-            return None;
+        let (largest, mut farthest) = (largest.reduce_max(), None);
+        let mut to_beat = tolerance_m * tolerance_m * MARGIN;
+        for (index, &miss) in (from + 1..).zip(&self.misses[from + 1..to]) {
+            if largest <= to_beat {
+                break;
+            }
+            if miss > to_beat {
+                (farthest, to_beat) = (Some(index), miss * MARGIN);
+            }
         }
-        (from + 1..to).find(|&index| self.misses[index] * MARGIN >= largest)
+        farthest
     }
 }
 
