@@ -97,7 +97,7 @@ def main() -> None:
         suite.rust_side("save", path=str(path))()
         weights = load_file(path)
 
-    for batch, seconds in ((1, 32), (256, 32), (1, 64), (37, 18)):
+    for batch, seconds in ((1, 32), (256, 32), (1, 64), (37, 18), (1, 240), (1001, 8)):
         windows, model = torch.randn(batch, seconds, CHANNELS), Cblstma(weights).eval()
         peers = {
             "ONNX Runtime": python_side(onnx_runtime(model, windows)),
@@ -107,7 +107,7 @@ def main() -> None:
         with torch.inference_mode():
             suite.compare(f"networks/classify {batch} x {seconds} s", ours, peers, agree)
 
-    for batch, seconds in ((128, 32), (50, 64)):
+    for batch, seconds in ((128, 32), (50, 64), (7, 240)):
         windows, classes = torch.randn(batch, seconds, CHANNELS), torch.randint(CLASSES, (batch,))
         ours = suite.rust_side(
             "train",
