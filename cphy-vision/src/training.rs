@@ -9,6 +9,7 @@ mod lighting;
 mod loss;
 mod settings;
 mod sprite;
+mod structures;
 
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Receiver, sync_channel};
@@ -95,7 +96,8 @@ impl Detector {
         })?;
         let device = settings.hardware.device()?;
 
-        let load = |images| Corpus::load(images, &classes, architecture.letterbox_px).map(Arc::new);
+        let (letterbox_px, evens) = (architecture.letterbox_px, settings.even_margins);
+        let load = |images| Corpus::load(images, &classes, letterbox_px, evens).map(Arc::new);
         let train = load(&dataset.train)?;
         let uses_val = settings.select_on_val && !dataset.val.is_empty();
         let val = if uses_val { load(&dataset.val)? } else { Arc::clone(&train) };

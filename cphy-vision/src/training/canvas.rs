@@ -34,16 +34,36 @@ pub(super) fn within(limit: f64, random: &mut Random) -> f64 {
     limit * random.random_range(-1.0..1.0)
 }
 
+/// `bounds` with `extra` added to its width and height.
+pub(super) fn grown(bounds: &PixelBox, extra: [f64; 2]) -> PixelBox {
+    PixelBox::around(bounds.centre(), [0, 1].map(|axis| bounds.size()[axis] + extra[axis]))
+}
+
 /// A square of pixels and the objects in it.
 pub(super) struct Canvas {
     pub side: usize,
     pub pixels: Vec<Colour>,
     pub labels: Vec<Label>,
+    /// Where things stand that are no objects, and would hide or mimic one.
+    pub decoys: Vec<PixelBox>,
+    /// What a label adds to its object's width and height.
+    pub margin_px: [f64; 2],
 }
 
 impl Canvas {
     pub fn grey(side: usize) -> Self {
-        Self { side, pixels: vec![[GREY.into(); 4]; side * side], labels: Vec::new() }
+        let pixels = vec![[GREY.into(); 4]; side * side];
+        Self { side, pixels, labels: Vec::new(), decoys: Vec::new(), margin_px: [0.0; 2] }
+    }
+
+    /// Labels the part of an object at `bounds` that lies in `panel`.
+    pub fn label(&mut self, class: usize, bounds: &PixelBox, panel: &PixelBox) {
+        self.labels.push(Label { class, bounds: grown(bounds, self.margin_px).intersection(panel) });
+    }
+
+    /// Whether no label reaches into `area`.
+    pub fn is_free(&self, area: &PixelBox) -> bool {
+        self.labels.iter().all(|label| label.bounds.intersection(area).area() == 0.0)
     }
 
     pub fn bounds(&self) -> PixelBox {

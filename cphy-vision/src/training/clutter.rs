@@ -7,8 +7,8 @@ use cphy_core::PixelBox;
 use cphy_core::nalgebra::Vector2;
 use rand::{RngExt, SeedableRng};
 
-use super::Random;
 use super::canvas::{Canvas, Colour, ROUGHEST_SKY, brightness, mix, within};
+use super::{Random, structures};
 
 type Point = Vector2<f64>;
 
@@ -37,6 +37,9 @@ pub(super) fn add(canvas: &mut Canvas, random: &mut Random) {
     if random.random_bool(0.5) {
         add_clouds(canvas, random);
     }
+    while random.random_bool(0.35) {
+        structures::add_building(canvas, random);
+    }
     if random.random_bool(0.3) {
         add_skyline(canvas, random);
     }
@@ -62,7 +65,7 @@ pub(super) fn add(canvas: &mut Canvas, random: &mut Random) {
     }
 }
 
-fn paint(chance_of_dark: f64, tint: f32, random: &mut Random) -> Colour {
+pub(super) fn paint(chance_of_dark: f64, tint: f32, random: &mut Random) -> Colour {
     let shades = if random.random_bool(chance_of_dark) { 10.0..100.0 } else { 100.0..240.0 };
     let shade = random.random_range(shades);
     [(); 4].map(|()| shade + random.random_range(-tint..tint))
@@ -96,9 +99,7 @@ fn add_litter(canvas: &mut Canvas, random: &mut Random) {
     let around = PixelBox::around(place, [16.0; 2]);
     let is_dark =
         brightness(canvas.pixels[place[1] as usize * canvas.side + place[0] as usize]) < 70.0;
-    let is_free =
-        canvas.labels.iter().all(|label| label.bounds.intersection(&around).area() == 0.0);
-    if !is_free || !is_dark && canvas.roughness(&around) < 2.0 * ROUGHEST_SKY {
+    if !canvas.is_free(&around) || !is_dark && canvas.roughness(&around) < 2.0 * ROUGHEST_SKY {
         return;
     }
     let (size, mut from) = (random.random_range(0.0_f64..2.5).exp(), Point::from(place));

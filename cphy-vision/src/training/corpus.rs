@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::iter::successors;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
@@ -7,6 +8,7 @@ use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use super::Random;
+use super::canvas::grown;
 use super::sprite::Sprite;
 use crate::{Class, Error, Label, LabelledImage, Picture};
 
@@ -18,6 +20,8 @@ pub(super) struct Corpus {
     sources: Vec<Source>,
     /// For each class that has any.
     sprites: Vec<Vec<Sprite>>,
+    /// What the labels lack of their width and height, if margins are evened.
+    pub margin_px: [f64; 2],
     letterbox_px: Option<usize>,
     /// The first image that could not be read again.
     failure: Mutex<Option<Error>>,
@@ -34,6 +38,7 @@ impl Corpus {
         images: &[LabelledImage],
         classes: &[Class],
         letterbox_px: Option<usize>,
+        evens_margins: bool,
     ) -> Result<Self, Error> {
         let mut labels = images.iter().flat_map(|image| &image.labels).peekable();
         labels.peek().ok_or(cphy_core::Error::Empty { what: "labelled images to train on" })?;
@@ -43,21 +48,23 @@ impl Corpus {
         let load = |image: &LabelledImage| {
             let picture = open(image, letterbox_px)?;
             let labels = image.labels_in(picture.size());
-            let objects = labels.iter().filter(|label| !classes[label.class].is_payload());
             // A drone's payload may hang outside its box, and would be left behind.
             let has_payload = labels.iter().any(|label| classes[label.class].is_payload());
-            let cut = objects.filter_map(|label| Sprite::cut(&picture, label, &labels));
-            let sprites: Vec<_> = if has_payload { Vec::new() } else { cut.collect() };
+            let cut = |label| (!has_payload).then(|| Sprite::cut(&picture, label, &labels))?;
+            let sprites: Vec<_> = labels.iter().map(cut).collect();
             let before = decoded_kib.fetch_add(picture.0.len().div_ceil(1024), Ordering::Relaxed);
             let kept = ((before as u64) < KEPT_BYTES / 1024).then_some(picture);
             Ok((Source { image: image.clone(), labels, kept }, sprites))
         };
-        let (sources, cut): (_, Vec<_>) =
+        let (mut sources, mut cut): (Vec<_>, Vec<_>) =
             images.par_iter().map(load).collect::<Result<_, Error>>()?;
+        let margin_px = if evens_margins { tighten(&mut sources, &mut cut) } else { [0.0; 2] };
         let mut sprites: Vec<Vec<Sprite>> = classes.iter().map(|_| Vec::new()).collect();
-        cut.into_iter().flatten().for_each(|sprite| sprites[sprite.label.class].push(sprite));
+        for sprite in cut.into_iter().flatten().flatten() {
+            sprites[sprite.label.class].extend(successors(Some(sprite), Sprite::twice_as_far));
+        }
         sprites.retain(|class| !class.is_empty());
-        Ok(Self { sources, sprites, letterbox_px, failure: Mutex::default() })
+        Ok(Self { sources, sprites, margin_px, letterbox_px, failure: Mutex::default() })
     }
 
     pub fn len(&self) -> usize {
@@ -65,7 +72,8 @@ impl Corpus {
     }
 
     pub fn box_sizes(&self) -> impl Iterator<Item = [f64; 2]> {
-        self.sources.iter().flat_map(|source| &source.labels).map(|label| label.bounds.size())
+        let labels = self.sources.iter().flat_map(|source| &source.labels);
+        labels.map(|label| grown(&label.bounds, self.margin_px).size())
     }
 
     /// The image at `index`, counting round, or `None` after noting a failure.
@@ -98,6 +106,24 @@ impl Corpus {
     fn failure(&self) -> MutexGuard<'_, Option<Error>> {
         self.failure.lock().expect("no holder panics")
     }
+}
+
+/// Shrinks each label to its object, and gives the median of what was taken off. Where no sprite
+/// shows the object's extent, that median is taken off.
+fn tighten(sources: &mut [Source], cut: &mut [Vec<Option<Sprite>>]) -> [f64; 2] {
+    let margin_px = [0, 1].map(|axis| {
+        let sprites = cut.iter().flatten().flatten();
+        let margin = |sprite: &Sprite| sprite.label.bounds.size()[axis] - sprite.extent.size()[axis];
+        let mut margins: Vec<f64> = sprites.map(margin).collect();
+        margins.sort_by(f64::total_cmp);
+        margins.get(margins.len() / 2).map_or(0.0, |median| median.max(0.0))
+    });
+    let labels = sources.iter_mut().flat_map(|source| &mut source.labels);
+    for (Label { bounds, .. }, sprite) in labels.zip(cut.iter_mut().flatten()) {
+        let less = [0, 1].map(|axis| -margin_px[axis].min(0.8 * bounds.size()[axis]));
+        *bounds = sprite.as_mut().map_or(grown(bounds, less), Sprite::tighten);
+    }
+    margin_px
 }
 
 fn open(image: &LabelledImage, letterbox_px: Option<usize>) -> Result<Picture, Error> {

@@ -17,7 +17,8 @@ pub(super) fn make(
     settings: &AugmentationSettings,
     random: &mut Random,
 ) -> (Vec<u8>, Vec<Label>) {
-    let (mut canvas, side) = (Canvas::grey(side_px), side_px as f64);
+    let mut canvas = Canvas { margin_px: corpus.margin_px, ..Canvas::grey(side_px) };
+    let side = side_px as f64;
     let mut panels = vec![canvas.bounds()];
     if random.random_bool(settings.mosaic) {
         let [x, y] = [(); 2].map(|()| (side * random.random_range(0.3..0.7)).round());
@@ -33,13 +34,19 @@ pub(super) fn make(
         index = random.random_range(0..corpus.len());
     }
 
+    let mut decoys = 0;
     if random.random_bool(settings.clutter) {
         clutter::add(&mut canvas, random);
+        decoys = random.random_range(0..=settings.pasted.div_ceil(3));
     }
-    for _ in 0..random.random_range(0..=settings.pasted) {
+    for count in 0..decoys + random.random_range(0..=settings.pasted) {
         let Some(sprite) = corpus.sprite(random) else { break };
         let warp = object_warp(&sprite.label, side, settings, random);
-        sprite.paste(&mut canvas, warp, random);
+        if count < decoys {
+            sprite.mount(&mut canvas, warp, random);
+        } else {
+            sprite.paste(&mut canvas, warp, random);
+        }
     }
     (lighting::expose(&mut canvas, settings, random), canvas.labels)
 }
@@ -54,7 +61,7 @@ fn object_warp(
     let warp = Warp::random(settings, random);
     let [width, height] = warp.carry(&label.bounds).size();
     let room = 0.9 * side / width.max(height);
-    let has_detail = width.max(height) > 40.0;
+    let has_detail = width.max(height) > 28.0;
     let is_close_up = has_detail && random.random_bool(0.15);
     let zoom = if is_close_up { 1.0 + random.random::<f64>() * 4.0 * settings.scale } else { 1.0 };
     warp.scaled(zoom.min(room))
@@ -129,7 +136,7 @@ fn show(canvas: &mut Canvas, panel: &PixelBox, picture: &Picture, labels: &[Labe
     for &Label { class, bounds } in labels {
         let bounds = warp.carry(&bounds);
         if panel.contains(bounds.centre()) {
-            canvas.labels.push(Label { class, bounds: bounds.intersection(panel) });
+            canvas.label(class, &bounds, panel);
         }
     }
 }

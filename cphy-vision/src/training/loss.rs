@@ -18,12 +18,17 @@ const CLASS_WEIGHT: f64 = 0.7;
 /// The share of each class target that is spread over all classes.
 const SMOOTHING: f32 = 0.03;
 
+/// Each crop's matches are padded to a multiple of this. A GPU keeps state for each new shape.
+const MATCH_STEP: usize = 32;
+/// What precedes the classes in a row of targets.
+const ROW_FIELDS: usize = 7;
+
 /// The anchors of a batch that should find an object.
 pub(super) struct Targets {
-    /// Their places among all anchors, by crop, head, cell and anchor.
+    /// For each crop, equally many places among its anchors, by head, cell and anchor.
     slots: Vec<i32>,
     /// For each: the object's centre from the cell's corner, its size, and the anchor's size, all
-    /// in cells; then the classes' probabilities.
+    /// in cells; 1, or 0 for padding; then the classes' probabilities.
     rows: Vec<f32>,
     classes: usize,
 }
@@ -36,27 +41,30 @@ struct Match {
 
 impl Targets {
     pub fn assign(crops: &[Vec<Label>], crop_px: usize, description: &Description) -> Self {
-        let strides = description.architecture.strides();
-        let slots: usize = strides.iter().map(|stride| (crop_px / stride).pow(2) * ANCHORS).sum();
-        let mut matches = Vec::new();
-        for (crop, labels) in crops.iter().enumerate() {
-            for label in labels {
-                add_matches(label, crop * slots, crop_px, description, &mut matches);
-            }
-        }
-        // An anchor that two objects want goes to the nearer one.
-        let distance =
-            |found: &Match| (found.geometry[0][0] - 0.5).hypot(found.geometry[0][1] - 0.5);
-        matches.sort_by(|a, b| a.slot.cmp(&b.slot).then(distance(a).total_cmp(&distance(b))));
-        matches.dedup_by_key(|found| found.slot);
+        let matches_of = |labels: &Vec<Label>| {
+            let mut matches = Vec::new();
+            labels.iter().for_each(|label| add_matches(label, crop_px, description, &mut matches));
+            // An anchor that two objects want goes to the nearer one.
+            let distance =
+                |found: &Match| (found.geometry[0][0] - 0.5).hypot(found.geometry[0][1] - 0.5);
+            matches.sort_by(|a, b| a.slot.cmp(&b.slot).then(distance(a).total_cmp(&distance(b))));
+            matches.dedup_by_key(|found| found.slot);
+            matches
+        };
+        let matches: Vec<_> = crops.iter().map(matches_of).collect();
+        let width = matches.iter().map(Vec::len).fold(1, usize::max).next_multiple_of(MATCH_STEP);
 
-        let (classes, mut rows) = (description.classes.len(), Vec::new());
-        for Match { class, geometry, .. } in &matches {
+        let (classes, mut slots, mut rows) = (description.classes.len(), Vec::new(), Vec::new());
+        let padding = Match { slot: 0, class: 0, geometry: [[1.0; 2]; 3] };
+        for found in matches.iter().flat_map(|matches| (0..width).map(|at| matches.get(at))) {
+            let Match { slot, class, geometry } = found.unwrap_or(&padding);
+            slots.push(*slot as i32);
             rows.extend(geometry.as_flattened().iter().map(|&value| value as f32));
+            rows.push(f32::from(found.is_some()));
             let share = |index| f32::from(index == *class) * (1.0 - SMOOTHING);
             rows.extend((0..classes).map(|index| share(index) + SMOOTHING / classes as f32));
         }
-        Self { slots: matches.iter().map(|found| found.slot as i32).collect(), rows, classes }
+        Self { slots, rows, classes }
     }
 
     /// For each matched anchor: 1 − distance-IoU of its box, and the cross-entropy of its class.
@@ -64,17 +72,15 @@ impl Targets {
     pub fn loss(&self, heads: Vec<Tensor<3>>, pass: &Pass) -> Tensor<1> {
         let (crops, fields, count) =
             (heads[0].dims()[0], BOX_FIELDS + self.classes, self.slots.len());
-        let all: Tensor<2> = Tensor::cat(heads, 1).reshape([-1, fields as i64]);
-        let objectness = all.clone().narrow(1, BOX_FIELDS - 1, 1);
-        let as_if_empty = -log_sigmoid(-objectness).sum();
-        let scale = 1.0 / count.max(crops) as f64;
-        if count == 0 {
-            return as_if_empty * scale;
-        }
+        let all: Tensor<3> = Tensor::cat(heads, 1).reshape([crops as i64, -1, fields as i64]);
+        let objectness = all.clone().narrow(2, BOX_FIELDS - 1, 1);
+        let as_if_empty = -log_sigmoid(-objectness).sum_dim(1).sum();
 
-        let slots = TensorData::new(self.slots.clone(), [count]);
-        let found = all.select(0, Tensor::<1, Int>::from_data(slots, pass.device()));
-        let wanted = pass.tensor(self.rows.clone(), [count, 6 + self.classes]);
+        // Unlike a selection from the whole batch, this passes gradients back for all crops at once.
+        let slots = TensorData::new(self.slots.clone(), [crops, count / crops, 1]);
+        let slots = Tensor::<3, Int>::from_data(slots, pass.device()).repeat_dim(2, fields);
+        let found = all.gather(1, slots).reshape([count, fields]);
+        let wanted = pass.tensor(self.rows.clone(), [count, ROW_FIELDS + self.classes]);
         let pair = |rows: &Tensor<2>, index: usize| rows.clone().narrow(1, 2 * index, 2);
         let gates = sigmoid(found.clone().narrow(1, 0, 4)) * 2.0;
         let predicted = [pair(&gates, 0) - 0.5, pair(&gates, 1).square() * pair(&wanted, 2)];
@@ -84,20 +90,21 @@ impl Targets {
         let credit = overlap.clone().detach() * found.clone().narrow(1, BOX_FIELDS - 1, 1);
         let boxes = (offset - overlap + 1.0) * BOX_WEIGHT;
         let logits = found.narrow(1, BOX_FIELDS, self.classes);
-        let classes = log_softmax(logits, 1) * wanted.narrow(1, 6, self.classes);
-        (as_if_empty + (boxes - credit).sum() - classes.sum() * CLASS_WEIGHT) * scale
+        let classes = log_softmax(logits, 1) * wanted.clone().narrow(1, ROW_FIELDS, self.classes);
+        let is_match = wanted.narrow(1, ROW_FIELDS - 1, 1);
+        let matched = (boxes - credit - classes.sum_dim(1) * CLASS_WEIGHT) * is_match.clone();
+        (as_if_empty + matched.sum()) / is_match.sum().clamp_min(crops as f64)
     }
 }
 
 /// Matches `label` to each fitting anchor, or else the best, in its cell and the two nearest.
 fn add_matches(
     label: &Label,
-    mut first_slot: usize,
     crop_px: usize,
     description: &Description,
     matches: &mut Vec<Match>,
 ) {
-    let size = label.bounds.size();
+    let (size, mut first_slot) = (label.bounds.size(), 0);
     let misfit = |anchor: &[f64; 2]| {
         (0..2).map(|i| (size[i] / anchor[i]).max(anchor[i] / size[i])).fold(1.0, f64::max)
     };

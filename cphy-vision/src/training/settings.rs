@@ -20,6 +20,10 @@ pub struct FitSettings {
     pub crop_px: usize,
     /// How many crops start from each image in an epoch. Default 1.
     pub crops_per_image: usize,
+    /// For boxes drawn loosely, by a margin that varies. Each object on a plain sky is measured, and
+    /// learnt with the labels' median margin around it, so that no clip's own margin is learnt by
+    /// heart. Default false.
+    pub even_margins: bool,
     /// In fine-tuning, this many of the first convolutions stay as they are, such as
     /// [`Architecture::backbone_layers`]. Default 0.
     pub frozen_layers: usize,
@@ -59,7 +63,8 @@ pub struct AugmentationSettings {
     pub background: f64,
     /// The most objects that are cut from plain skies in other images and pasted in. Default 6.
     pub pasted: usize,
-    /// The chance of drawn clouds, skylines, masts, wires and litter. Default 0.5.
+    /// The chance of drawn clouds, skylines, buildings, masts, wires and litter, and of decoys: pasted
+    /// objects that stand on poles and have no label. Default 0.5.
     pub clutter: f64,
     /// The chance of haze. Default 0.2.
     pub haze: f64,
@@ -85,6 +90,7 @@ impl Default for FitSettings {
             },
             crop_px: 256,
             crops_per_image: 1,
+            even_margins: false,
             frozen_layers: 0,
             select_on_val: true,
             hardware: Hardware::Cpu,

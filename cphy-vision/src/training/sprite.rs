@@ -6,9 +6,9 @@
 use cphy_core::PixelBox;
 use rand::RngExt;
 
-use super::Random;
-use super::canvas::{Canvas, Colour, ROUGHEST_SKY, Warp, brightness, distance, within};
+use super::canvas::{Canvas, Colour, ROUGHEST_SKY, Warp, brightness, distance, grown, within};
 use super::crop::colour_at;
+use super::{Random, structures};
 use crate::{Label, Picture};
 
 /// A rim that strays further from a smooth sky, in levels of brightness, is no plain sky.
@@ -26,11 +26,20 @@ const LEAST_CHANGE_ON_SCENERY: f32 = 450.0;
 const DARKEST_SKY: f32 = 85.0;
 /// Larger objects would fill the memory.
 const LARGEST_PX: usize = 256;
+/// An object's extent takes in the pixels with this share of its highest contrast.
+const EXTENT_CONTRAST: f32 = 0.25;
+/// An object at least this long keeps a shape at half the size.
+const LEAST_TO_HALVE_PX: f64 = 14.0;
 
 pub(super) struct Sprite {
-    /// In the sprite's own pixels.
+    /// In the picture's pixels, as are `extent` and `corner`.
     pub label: Label,
+    /// The box around what can be seen of the object.
+    pub extent: PixelBox,
+    corner: [f64; 2],
     size: [usize; 2],
+    /// The sky's colour less its brightness.
+    tint: Colour,
     /// Colours multiplied by their opacity, which is the fourth lane.
     pixels: Vec<Colour>,
 }
@@ -69,54 +78,134 @@ impl Sprite {
                 std::array::from_fn(|i| presence * (seen[at][i] - (1.0 - opacity) * sky[at][i]));
             pixels[at][3] = presence * opacity;
         }
-        let [x, y] = label.bounds.centre();
-        let bounds = PixelBox::around([x - left as f64, y - top as f64], label.bounds.size());
-        Some(Self { label: Label { bounds, ..*label }, size, pixels })
+        let least = EXTENT_CONTRAST * contrast.iter().copied().fold(0.0, f32::max);
+        let visible = (0..seen.len()).filter(|&at| contrast[at] >= least);
+        let places = visible.map(|at| [left + at % width, top + at / width].map(|at| at as f64));
+        let extent = places.fold([f64::MAX, f64::MAX, 0.0, 0.0], |[x0, y0, x1, y1], [x, y]| {
+            [x0.min(x), y0.min(y), x1.max(x + 1.0), y1.max(y + 1.0)]
+        });
+        let (corner, tint) = ([left as f64, top as f64], tint_of(sky[sky.len() / 2]));
+        Some(Self { label: *label, extent: extent.into(), corner, size, tint, pixels })
+    }
+
+    /// Makes the extent its label's box, and gives it.
+    pub fn tighten(&mut self) -> PixelBox {
+        self.label.bounds = self.extent;
+        self.extent
+    }
+
+    /// The object at half its size, unless it would be a speck.
+    pub fn twice_as_far(&self) -> Option<Self> {
+        self.extent.size().iter().any(|&side| side >= LEAST_TO_HALVE_PX).then(|| {
+            let size @ [width, height] = self.size.map(|side| side / 2);
+            let mean = |at: usize| {
+                let first = 2 * (at / width * self.size[0] + at % width);
+                let square = [0, 1, self.size[0], self.size[0] + 1].map(|at| self.pixels[first + at]);
+                std::array::from_fn(|i| square.iter().map(|colour| colour[i]).sum::<f32>() / 4.0)
+            };
+            let halved = |bounds: PixelBox| <[f64; 4]>::from(bounds).map(|at| at / 2.0).into();
+            Self {
+                label: Label { bounds: halved(self.label.bounds), ..self.label },
+                extent: halved(self.extent),
+                corner: self.corner.map(|at| at / 2.0),
+                size,
+                tint: self.tint,
+                pixels: (0..width * height).map(mean).collect(),
+            }
+        })
     }
 
     /// Pastes it at a free place where it can be seen, if a few tries find one.
     pub fn paste(&self, canvas: &mut Canvas, warp: Warp, random: &mut Random) {
-        let (opacity, gain) = (random.random_range(0.7..1.0), random.random_range(0.8..1.15));
         let may_hide = random.random_bool(0.25);
         for _ in 0..4 {
-            let target = warp.carry(&self.label.bounds).size().map(|side| {
-                let play = (canvas.side as f64 - 0.6 * side).max(0.0);
-                (canvas.side as f64 + within(play, random)) / 2.0
-            });
-            let warp = warp.placing(self.label.bounds.centre(), target);
-            let bounds = warp.carry(&self.label.bounds);
-            if canvas.labels.iter().any(|other| covers(&other.bounds, &bounds)) {
+            let warp = warp.placing([0.0; 2], self.somewhere(canvas, &warp, random));
+            let bounds = self.carried(&warp, &self.label.bounds);
+            let loose = grown(&bounds, canvas.margin_px);
+            let labels = canvas.labels.iter().map(|label| &label.bounds);
+            if labels.chain(&canvas.decoys).any(|other| covers(other, &loose)) {
                 continue;
             }
-            let [columns, rows] =
-                canvas.cover(&PixelBox::around(target, bounds.size().map(|side| side * 1.2)));
-            let (mut painted, mut change, mut behind) = (Vec::new(), 0.0, 0.0);
-            for y in rows {
-                let colours = warp.sample(columns.clone(), y, self.size, |at| self.pixels[at]);
-                for (x, colour) in columns.clone().zip(colours) {
-                    let (at, colour) = (y * canvas.side + x, colour.unwrap_or_default());
-                    let old = canvas.pixels[at];
-                    let new = std::array::from_fn(|i| {
-                        old[i] + opacity * (gain * colour[i] - colour[3] * old[i])
-                    });
-                    change += distance(old, new).powi(2);
-                    behind += brightness(old);
-                    painted.push((at, new));
-                }
-            }
-            let roughness =
-                canvas.roughness(&PixelBox::around(target, bounds.size().map(|side| side * 1.2)));
+            let painted = self.painted(canvas, &warp, random);
+            let old = painted.iter().map(|&(at, new)| (canvas.pixels[at], new));
+            let change: f32 = old.clone().map(|(old, new)| distance(old, new).powi(2)).sum();
+            let behind: f32 = old.map(|(old, _)| brightness(old)).sum();
+            let roughness = canvas.roughness(&loose);
             let is_sky = roughness <= ROUGHEST_SKY && behind > DARKEST_SKY * painted.len() as f32;
             let least = if is_sky { LEAST_CHANGE } else { LEAST_CHANGE_ON_SCENERY };
             if (is_sky || may_hide)
                 && change.sqrt() > least.max(LEAST_CHANGE_OVER_ROUGHNESS * roughness)
             {
                 painted.into_iter().for_each(|(at, new)| canvas.pixels[at] = new);
-                let bounds = bounds.intersection(&canvas.bounds());
-                return canvas.labels.push(Label { bounds, ..self.label });
+                return canvas.label(self.label.class, &bounds, &canvas.bounds());
             }
         }
     }
+
+    /// Pastes it on a pole, with no label. A lamp or a vane looks much like a distant aircraft, and
+    /// only what holds it up tells them apart.
+    pub fn mount(&self, canvas: &mut Canvas, warp: Warp, random: &mut Random) {
+        let [x, mut y] = self.somewhere(canvas, &warp, random);
+        if random.random_bool(0.15) {
+            // Its pole is out of sight, as at the lower edge of a frame.
+            let centre = self.carried(&warp, &self.extent).centre()[1];
+            y = canvas.side as f64 - centre + within(3.0, random);
+        }
+        let warp = warp.placing([0.0; 2], [x, y]);
+        let head = self.carried(&warp, &self.extent);
+        let strip = structures::below(canvas, &head);
+        if head.size().iter().all(|&side| side < 32.0) && canvas.is_free(&strip) {
+            structures::add_pole(canvas, &head, random);
+            for (at, new) in self.painted(canvas, &warp, random) {
+                canvas.pixels[at] = new;
+            }
+            canvas.decoys.push(strip);
+        }
+    }
+
+    /// Where `warp`, which starts from the sprite's own pixels, takes `bounds`.
+    fn carried(&self, warp: &Warp, bounds: &PixelBox) -> PixelBox {
+        let centre = [0, 1].map(|axis| bounds.centre()[axis] - self.corner[axis]);
+        warp.carry(&PixelBox::around(centre, bounds.size()))
+    }
+
+    /// A place for the sprite's corner that leaves most of the object on the canvas.
+    fn somewhere(&self, canvas: &Canvas, warp: &Warp, random: &mut Random) -> [f64; 2] {
+        let (bounds, side) = (self.carried(warp, &self.label.bounds), canvas.side as f64);
+        [0, 1].map(|axis| {
+            let play = (side - 0.6 * bounds.size()[axis] - 4.0).max(0.0);
+            (side + within(play, random)) / 2.0 - bounds.centre()[axis]
+        })
+    }
+
+    /// The pixels under the sprite, by index, as they would be with it in a random finish.
+    fn painted(&self, canvas: &Canvas, warp: &Warp, random: &mut Random) -> Vec<(usize, Colour)> {
+        let (opacity, gain) = (random.random_range(0.7..1.0), random.random_range(0.8..1.15));
+        // Video keeps little detail in colour, so a small object takes on its sky's tint.
+        let retint = random.random_range(0.6..1.0);
+        let is_inverted = random.random_bool(0.1);
+        let patch = PixelBox { min: [0.0; 2], max: self.size.map(|side| side as f64) };
+        let ([columns, rows], mut painted) = (canvas.cover(&warp.carry(&patch)), Vec::new());
+        for y in rows {
+            let colours = warp.sample(columns.clone(), y, self.size, |at| self.pixels[at]);
+            for (x, colour) in columns.clone().zip(colours) {
+                let (at, colour) = (y * canvas.side + x, colour.unwrap_or_default());
+                let (old, share) = (canvas.pixels[at], colour[3]);
+                let lift = if is_inverted { 255.0 * share - 2.0 * brightness(colour) } else { 0.0 };
+                let tint = tint_of(old);
+                let new = std::array::from_fn(|i| {
+                    let own = gain * (colour[i] + lift - retint * share * self.tint[i]);
+                    old[i] + opacity * (own + share * (retint * tint[i] - old[i]))
+                });
+                painted.push((at, new));
+            }
+        }
+        painted
+    }
+}
+
+fn tint_of(colour: Colour) -> Colour {
+    colour.map(|level| level - brightness(colour))
 }
 
 /// Whether two boxes share much of the smaller one. Neighbours in a flock may share a little.
@@ -164,6 +253,7 @@ mod tests {
         let label = Label { class: 2, bounds: PixelBox::around([32.5; 2], [25.0; 2]) };
         assert!(Sprite::cut(&scene(|at| (at % 2 * 200) as u8), &label, &[label]).is_none());
         let sprite = Sprite::cut(&scene(|at| 120 + at as u8), &label, &[label]).unwrap();
+        assert_eq!(sprite.extent, PixelBox::from([29.0, 29.0, 36.0, 36.0]));
 
         let (mut canvas, random) = (Canvas::grey(512), &mut Random::seed_from_u64(1));
         let rigid = AugmentationSettings { scale: 0.0, ..AugmentationSettings::paper() };

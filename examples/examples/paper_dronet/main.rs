@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use cphy_examples::data_path;
 use cphy_vision::{
-    Class, Dataset, Detector, FitSettings, Hardware, LabelledImage, Progress, Role, StopReason,
+    Class, Dataset, DetectSettings, Detector, FitSettings, Hardware, LabelledImage, Progress, Role, StopReason,
     TrainSettings,
 };
 use serde::Deserialize;
@@ -80,7 +80,10 @@ fn main() -> Result<()> {
     let start =
         || arguments.model.as_ref().map_or_else(|| Ok(Detector::embedded()), Detector::load);
     match arguments.experiment {
-        Experiment::Report => report::all(&start()?, &dataset),
+        Experiment::Report => {
+            let settings = DetectSettings { hardware: arguments.hardware, ..Default::default() };
+            report::all(&start()?.with_settings(settings)?, &dataset)
+        }
         Experiment::Train => {
             let recipe = recipe(192, [7, 32], 256, 0.005, 0.6);
             report::all(&arguments.fit(None, &dataset, recipe, "detector")?, &dataset)

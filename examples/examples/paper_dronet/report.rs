@@ -1,5 +1,7 @@
 //! The tables of a detector's quality.
 
+use std::time::Instant;
+
 use anyhow::Result;
 use cphy_vision::image::imageops::crop_imm;
 use cphy_vision::{
@@ -20,8 +22,10 @@ const WEATHERS: [(&str, f64, f64, f64); 4] = [
 ];
 
 pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
+    let began = Instant::now();
     let evaluation = detector.evaluate(dataset)?;
     println!("{evaluation}");
+    eprintln!("read, searched and scored in {:.1?}", began.elapsed());
 
     let eager = DetectSettings { min_score: 0.0, ..DetectSettings::default() };
     let eager = detector.clone().with_settings(eager)?;
