@@ -15,7 +15,7 @@ use burn::tensor::ops::MaxPoolOptions;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use fearless_simd::Level;
 
-pub use self::folded::FoldedNet;
+pub use self::folded::{FoldedNet, Precision};
 use self::graph::Operation;
 pub use self::graph::{Graph, Map};
 use self::layer::{Layer, Mode};

@@ -1,6 +1,7 @@
 //! The fused kernels.
 
 mod activation;
+mod bfloat;
 mod bridge;
 mod cell;
 mod convolution;
@@ -25,6 +26,7 @@ use burn::tensor::{Shape, Tensor, TensorData};
 
 use self::bridge::{Operation, Recorded, differentiable};
 pub use activation::Activation;
+pub(crate) use bfloat::{Bfloat, larger_halves, pack};
 pub use cell::Cell;
 pub(crate) use convolution::Convolution;
 pub(crate) use fixed_dense::FixedDense;

@@ -15,7 +15,7 @@ pub use attribution::{
     Attribution, DeepShap, ExpectedGradientsSettings, Layer, expected_gradients, saliency,
 };
 pub use burn;
-pub use conv_net::{ConvNet, FoldedNet, Graph, Images, Map};
+pub use conv_net::{ConvNet, FoldedNet, Graph, Images, Map, Precision};
 pub use error::Error;
 pub use kernels::{Activation, Cell};
 pub use layers::{AttentionPool, Conv1d, Conv2d, Dense, Directions, Dueling, Init, Recurrent};

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use cphy_core::{Detection, Frame, ObjectDetector, StageError};
 use cphy_nn::burn::module::Module;
 use cphy_nn::burn::tensor::Device;
-use cphy_nn::{ConvNet, FoldedNet, Images, Init, ModelFile, Pass, Weights};
+use cphy_nn::{ConvNet, FoldedNet, Images, Init, ModelFile, Pass, Precision, Weights};
 use serde::{Deserialize, Serialize};
 
 use crate::architecture::{ANCHORS, check_side};
@@ -36,12 +36,13 @@ pub struct DetectSettings {
     pub tile_px: usize,
     /// Default the CPU.
     pub hardware: Hardware,
+    /// On the CPU. Default the fastest, which moves scores by a few thousandths on some processors.
+    pub precision: Precision,
 }
 
 impl Default for DetectSettings {
     fn default() -> Self {
-        let hardware = Hardware::Cpu;
-        Self { min_score: 0.25, max_overlap: 0.4, max_detections: 300, tile_px: 1280, hardware }
+        Self { min_score: 0.25, max_overlap: 0.4, max_detections: 300, tile_px: 1280, hardware: Hardware::Cpu, precision: Precision::Fastest }
     }
 }
 
@@ -113,10 +114,10 @@ impl Detector {
         cphy_core::Error::check_share("max_overlap", settings.max_overlap)?;
         cphy_core::Error::check_positive("max_detections", settings.max_detections as f64)?;
         check_side("tile_px", settings.tile_px, 2 * tiles::OVERLAP_PX)?;
-        if settings.hardware != self.settings.hardware {
+        if (settings.hardware, settings.precision) != (self.settings.hardware, self.settings.precision) {
             let device = settings.hardware.device()?;
             self.engine = match settings.hardware {
-                Hardware::Cpu => Engine::Cpu(Arc::new(FoldedNet::new(&self.network))),
+                Hardware::Cpu => Engine::Cpu(Arc::new(FoldedNet::new(&self.network, settings.precision))),
                 _ => Engine::Gpu(self.network.clone().to_device(&device), device),
             };
         }
@@ -154,8 +155,9 @@ impl Detector {
     }
 
     pub(crate) fn new(description: Description, network: ConvNet) -> Self {
-        let engine = Engine::Cpu(Arc::new(FoldedNet::new(&network)));
-        Self { description, settings: DetectSettings::default(), network, engine }
+        let settings = DetectSettings::default();
+        let engine = Engine::Cpu(Arc::new(FoldedNet::new(&network, settings.precision)));
+        Self { description, settings, network, engine }
     }
 
     fn from_file(

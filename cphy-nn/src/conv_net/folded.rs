@@ -3,12 +3,26 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use burn::module::Param;
 use burn::tensor::Tensor;
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
+use serde::{Deserialize, Serialize};
 
 use super::graph::{Node, Operation};
 use super::{ConvNet, Graph, Images, Layer, Map, brightness};
 use crate::Activation;
-use crate::kernels::{Filter, Plane, Source, Sweep, scale_and_shift};
+use crate::kernels::{Bfloat, Filter, Plane, Source, Sweep, larger_halves, pack, scale_and_shift};
+
+/// The numbers that a [`FoldedNet`] computes in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Precision {
+    /// Weights and maps in bfloat16 where that is faster (AMD's Zen 4 and later), and `f32`
+    /// elsewhere. Sums are always `f32`. Outputs then move by about a hundredth of their spread.
+    #[default]
+    Fastest,
+    /// `f32` on every processor.
+    Full,
+}
 
 /// A [`ConvNet`] made ready for inference on the CPU.
 ///
@@ -17,6 +31,8 @@ use crate::kernels::{Filter, Plane, Source, Sweep, scale_and_shift};
 /// from one call to the next.
 pub struct FoldedNet {
     graph: Arc<Graph>,
+    level: Level,
+    is_packed: bool,
     /// One for each node.
     filters: Vec<Option<Filter>>,
     /// The planes of each call that has ended.
@@ -31,17 +47,21 @@ impl fmt::Debug for FoldedNet {
 
 impl FoldedNet {
     /// Folds the weights and stored statistics of `network`.
-    pub fn new(network: &ConvNet) -> Self {
-        Self::at_level(network, Level::new())
+    pub fn new(network: &ConvNet, precision: Precision) -> Self {
+        Self::at_level(network, precision, Level::new())
     }
 
-    pub(super) fn at_level(network: &ConvNet, level: Level) -> Self {
+    pub(super) fn at_level(network: &ConvNet, precision: Precision, level: Level) -> Self {
+        let bfloat = Bfloat::detect(level).filter(|_| precision == Precision::Fastest);
         let graph = Arc::clone(&network.graph);
         let mut layers = network.layers.iter();
-        let filter =
-            |node| graph.weight_shape(node).and_then(|_| Some(fold(layers.next()?, level)));
+        let filter = |node: &Node| {
+            let [taps, ..] = graph.weight_shape(node)?;
+            let inputs = node.inputs.iter().map(|map| graph.nodes[map.0].channels);
+            Some(fold(layers.next()?, &inputs.collect::<Vec<_>>().repeat(taps), level, bfloat))
+        };
         let filters = graph.nodes.iter().map(filter).collect();
-        Self { graph, filters, spare: Mutex::default() }
+        Self { graph, level, is_packed: bfloat.is_some(), filters, spare: Mutex::default() }
     }
 
     /// The values that [`ConvNet::forward`] gives in inference.
@@ -68,16 +88,15 @@ impl FoldedNet {
         let mut finished_outputs = 0;
         for (index, (node, filter)) in self.graph.nodes.iter().zip(&self.filters).enumerate() {
             let size = image.size.map(|side| side / node.stride);
-            let mut plane = Plane::reusing(spare, size, node.channels);
+            let is_packed = self.is_packed && !node.is_output();
+            let words = if is_packed { node.channels.div_ceil(2) } else { node.channels };
+            let mut plane = Plane::reusing(spare, size, words);
             let map = |map: Map| planes[map.0].as_ref().expect("a map is kept until its last use");
             match (filter, &node.inputs[..]) {
                 (Some(filter), _) => self.convolve(node, filter, map, &mut plane),
-                (None, &[input]) => plane.pool(map(input)),
-                (None, _) => {
-                    for (row, bytes) in plane.rows_mut().zip(image.bytes.chunks(3 * size[1])) {
-                        row.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = brightness(byte));
-                    }
-                }
+                (None, &[input]) if is_packed => plane.pool(map(input), larger_halves),
+                (None, &[input]) => plane.pool(map(input), |a, b| if a > b { a } else { b }),
+                (None, _) => dispatch!(self.level, _ => fill(&mut plane, image.bytes, is_packed)),
             }
             if let Operation::Output { bias } = &node.operation {
                 finished_outputs += 1;
@@ -111,23 +130,50 @@ impl FoldedNet {
             };
             node.inputs.iter().map(|&input| enlarged(map(input))).collect()
         };
-        let is_output = matches!(node.operation, Operation::Output { .. });
-        let activation = if is_output { Activation::Linear } else { self.graph.activation };
+        let writes_plain = node.is_output();
+        let activation = if writes_plain { Activation::Linear } else { self.graph.activation };
         let shortcut = node.shortcut.map(|shortcut| map(shortcut).pixels());
-        Sweep { sources: &sources, filter, activation, shortcut, size }
+        Sweep { sources: &sources, filter, activation, shortcut, writes_plain, size }
             .write(output.interior_mut(), strides);
     }
 }
 
-fn fold(layer: &Layer, level: Level) -> Filter {
+#[inline(always)]
+fn fill(plane: &mut Plane, rgb: &[u8], is_packed: bool) {
+    let rows = rgb.chunks(3 * plane.size[1]);
+    for (row, bytes) in plane.rows_mut().zip(rows) {
+        if is_packed {
+            for (words, &[red, green, blue]) in row.as_chunks_mut().0.iter_mut().zip(bytes.as_chunks().0) {
+                *words = [pack([brightness(red), brightness(green)]), pack([brightness(blue), 0.0])];
+            }
+        } else {
+            row.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = brightness(byte));
+        }
+    }
+}
+
+/// The filter of a layer whose rows of weights meet maps of so many `channels` in turn.
+fn fold(layer: &Layer, channels: &[usize], level: Level, bfloat: Option<Bfloat>) -> Filter {
     let values = |parameter: &Param<Tensor<3>>| parameter.val().into_data().iter().collect();
     let (weight, affine): (Vec<f32>, Vec<f32>) = (values(&layer.weight), values(&layer.affine));
     let [scale, bias] = match &layer.moments {
         Some(moments) => scale_and_shift(&affine, &values(moments)),
         None => [vec![1.0; affine.len()], affine],
     };
-    let outputs = bias.len();
-    Filter::new(level, weight.len() / outputs, &bias, |row, at| {
-        weight[row * outputs + at] * scale[at]
-    })
+    let weight = |row: usize, at: usize| weight[row * bias.len() + at] * scale[at];
+    if bfloat.is_none() {
+        return Filter::new(level, channels.iter().sum(), &bias, weight);
+    }
+    // The image's third channel has no partner.
+    let (mut pairs, mut first) = (Vec::new(), 0);
+    for count in channels {
+        pairs.extend((0..*count).step_by(2).map(|channel| (first + channel, channel + 1 < *count)));
+        first += count;
+    }
+    let mut filter = Filter::new(level, pairs.len(), &bias, |word, at| {
+        let (row, is_paired) = pairs[word];
+        pack([weight(row, at), if is_paired { weight(row + 1, at) } else { 0.0 }])
+    });
+    filter.bfloat = bfloat;
+    filter
 }

@@ -29,6 +29,12 @@ pub(super) struct Node {
     pub stride: usize,
 }
 
+impl Node {
+    pub fn is_output(&self) -> bool {
+        matches!(self.operation, Operation::Output { .. })
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Operation {

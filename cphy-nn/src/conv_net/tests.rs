@@ -93,11 +93,25 @@ fn a_network_calibrated_on_a_batch_folds_to_its_training_pass() {
         let expected: Vec<_> = network.run(images, 0, None).0.into_iter().map(flat).collect();
         let network = network.valid().calibrated([images, images]);
         for level in levels() {
-            let folded = FoldedNet::at_level(&network, level);
+            let folded = FoldedNet::at_level(&network, Precision::Full, level);
             // The second call finds the first one's values in its memory.
             folded.forward(Images { bytes: &noise(1, [72, 64]), size: [72, 64] });
             assert_close(&folded.forward(images), &expected);
         }
+    }
+}
+
+#[test]
+fn the_fastest_precision_stays_within_the_rounding_of_bfloat16() {
+    for (activation, count, size) in CASES {
+        let images = Images { bytes: &noise(count, size), size };
+        let network = network(activation, &Device::flex()).valid().calibrated([images]);
+        let [fastest, full] = [Precision::Fastest, Precision::Full]
+            .map(|precision| FoldedNet::new(&network, precision).forward(images).concat());
+        let length = |values: &mut dyn Iterator<Item = f32>| values.fold(0.0, f32::hypot);
+        let error = length(&mut fastest.iter().zip(&full).map(|(a, b)| a - b));
+        // Each of nine layers rounds its weights and its map by up to 2⁻⁹.
+        assert!(error < 18.0 / 512.0 * length(&mut full.into_iter()), "{activation:?}: {error}");
     }
 }
 

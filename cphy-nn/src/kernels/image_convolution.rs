@@ -179,5 +179,5 @@ fn pixels(values: &[f32], width: usize, channels: usize) -> Source<'_> {
 }
 
 fn sweep<'a>(sources: &'a [Source], filter: &'a Filter, size: [usize; 2]) -> Sweep<'a> {
-    Sweep { sources, filter, activation: Activation::Linear, shortcut: None, size }
+    Sweep { sources, filter, activation: Activation::Linear, shortcut: None, writes_plain: true, size }
 }

@@ -84,11 +84,11 @@ impl Plane {
         self.rows_mut().zip(rows).for_each(|(row, source)| row.copy_from_slice(source));
     }
 
-    /// Sets each pixel to the maximum of `input` over the square around it.
-    pub fn pool(&mut self, input: &Self) {
+    /// Sets each pixel to the maximum of `input` over the square around it, as `larger` judges.
+    pub fn pool(&mut self, input: &Self, larger: impl Fn(f32, f32) -> f32) {
         let raise = |maxima: &mut [f32], values: &[f32]| {
             for (maximum, &value) in maxima.iter_mut().zip(values) {
-                *maximum = if value > *maximum { value } else { *maximum };
+                *maximum = larger(value, *maximum);
             }
         };
         let reach = POOL_SIDE / 2;

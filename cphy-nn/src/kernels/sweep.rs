@@ -8,8 +8,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
-use super::Activation;
 use super::matrix::{LANES, Matrix, load, store};
+use super::{Activation, Bfloat};
 
 /// About how many pixels pass each panel of the filter before the next one is fetched.
 const BAND_PIXELS: usize = 480;
@@ -17,6 +17,8 @@ const BAND_PIXELS: usize = 480;
 /// Weights `[depth, outputs]` and a bias, cut into panels as wide as a tile of registers.
 pub(crate) struct Filter {
     level: Level,
+    /// If set, the weights and the maps hold two numbers to a word.
+    pub bfloat: Option<Bfloat>,
     weights: Matrix,
     bias: Matrix,
     depth: usize,
@@ -44,7 +46,7 @@ impl Filter {
             panels.push((first, width));
             first += width;
         }
-        Self { level, weights, bias: Matrix::of(bias, bias.len()), depth, panels }
+        Self { level, bfloat: None, weights, bias: Matrix::of(bias, bias.len()), depth, panels }
     }
 }
 
@@ -54,7 +56,47 @@ fn widest_panel<S: Simd>(_: S) -> usize {
     if S::f32s::LEN == LANES { 4 * LANES } else { 2 * S::f32s::LEN }
 }
 
-/// A run of `depth` values for each output pixel.
+/// How maps and weights hold their numbers.
+pub(super) trait Numbers<S: Simd>: Copy {
+    const PER_WORD: usize;
+
+    fn multiply_add(self, factors: S::f32s, weights: S::f32s, sums: S::f32s) -> S::f32s;
+
+    fn activate(self, simd: S, activation: Activation, x: S::f32s) -> S::f32s;
+
+    fn load(self, simd: S, words: &[f32]) -> S::f32s;
+
+    fn store(self, values: S::f32s, words: &mut [f32]);
+}
+
+#[derive(Clone, Copy)]
+struct Plain;
+
+impl<S: Simd> Numbers<S> for Plain {
+    const PER_WORD: usize = 1;
+
+    #[inline(always)]
+    fn multiply_add(self, factors: S::f32s, weights: S::f32s, sums: S::f32s) -> S::f32s {
+        factors.mul_add(weights, sums)
+    }
+
+    #[inline(always)]
+    fn activate(self, simd: S, activation: Activation, x: S::f32s) -> S::f32s {
+        activation.value(simd, x)
+    }
+
+    #[inline(always)]
+    fn load(self, simd: S, words: &[f32]) -> S::f32s {
+        load(simd, words, 0)
+    }
+
+    #[inline(always)]
+    fn store(self, values: S::f32s, words: &mut [f32]) {
+        store::<S>(values, words, 0);
+    }
+}
+
+/// A run of `depth` words for each output pixel.
 #[derive(Clone, Copy)]
 pub(crate) struct Source<'a> {
     pub values: &'a [f32],
@@ -65,11 +107,31 @@ pub(crate) struct Source<'a> {
     pub upsampling: u32,
 }
 
-impl<'a> Source<'a> {
+/// Some pixels of the output, each as `[y, x]`.
+#[derive(Clone, Copy)]
+struct Tile<const PIXELS: usize> {
+    first: [usize; 2],
+    /// All of them, unless they follow the first along its row.
+    scattered: Option<[[usize; 2]; PIXELS]>,
+}
+
+impl<const PIXELS: usize> Tile<PIXELS> {
+    /// Where each pixel's run starts in a map of `len` words, all of which have room for `depth`.
     #[inline(always)]
-    fn run(&self, [y, x]: [usize; 2]) -> &'a [f32] {
-        let [y, x] = [y >> self.upsampling, x >> self.upsampling];
-        &self.values[y * self.strides[0] + x * self.strides[1]..][..self.depth]
+    #[expect(clippy::needless_range_loop, reason = "the tile must unroll into registers")]
+    fn starts(&self, strides: [usize; 2], upsampling: u32, depth: usize, len: usize) -> [usize; PIXELS] {
+        let start = |[y, x]: [usize; 2]| (y >> upsampling) * strides[0] + (x >> upsampling) * strides[1];
+        let mut starts = [start(self.first); PIXELS];
+        for p in 1..PIXELS {
+            starts[p] = match &self.scattered {
+                None if upsampling == 0 => starts[p - 1] + strides[1],
+                None => start([self.first[0], self.first[1] + p]),
+                Some(pixels) => start(pixels[p]),
+            };
+        }
+        let last = if self.scattered.is_none() { starts[PIXELS - 1] } else { starts.into_iter().fold(0, usize::max) };
+        assert!(last + depth <= len);
+        starts
     }
 }
 
@@ -79,6 +141,8 @@ pub(crate) struct Sweep<'a> {
     pub filter: &'a Filter,
     pub activation: Activation,
     pub shortcut: Option<Source<'a>>,
+    /// Whether to write `f32` whatever the filter holds.
+    pub writes_plain: bool,
     /// The output's height and width.
     pub size: [usize; 2],
 }
@@ -93,68 +157,63 @@ impl Sweep<'_> {
         bands.enumerate().for_each(|(index, output)| {
             let top = index * rows;
             let mut band = Band { output, strides, top, bottom: height.min(top + rows) };
-            dispatch!(self.filter.level, simd => self.write_band(simd, &mut band));
+            match self.filter.bfloat {
+                Some(bfloat) => bfloat.write_band(self, &mut band),
+                None => dispatch!(self.filter.level, simd => self.write_band(simd, Plain, &mut band)),
+            }
         });
     }
 
     #[inline(always)]
-    fn write_band<S: Simd>(&self, simd: S, band: &mut Band) {
+    pub(super) fn write_band<S: Simd>(&self, simd: S, numbers: impl Numbers<S>, band: &mut Band) {
         for &(first, width) in &self.filter.panels {
             match (S::f32s::LEN, width / S::f32s::LEN) {
-                (LANES, 4) => self.panel::<S, 6, 4>(simd, band, first),
-                (LANES, 2) => self.panel::<S, 10, 2>(simd, band, first),
-                (LANES, _) => self.panel::<S, 10, 1>(simd, band, first),
-                _ => self.panel::<S, 6, 2>(simd, band, first),
+                (LANES, 4) => self.panel::<S, _, 6, 4>(simd, numbers, band, first),
+                (LANES, 2) => self.panel::<S, _, 10, 2>(simd, numbers, band, first),
+                (LANES, _) => self.panel::<S, _, 10, 1>(simd, numbers, band, first),
+                _ => self.panel::<S, _, 6, 2>(simd, numbers, band, first),
             }
         }
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "the tile must unroll into registers")]
-    fn panel<S: Simd, const PIXELS: usize, const VECTORS: usize>(
+    fn panel<S: Simd, N: Numbers<S>, const PIXELS: usize, const VECTORS: usize>(
         &self,
         simd: S,
+        numbers: N,
         band: &mut Band,
         first: usize,
     ) {
-        let (lanes, width) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
-        let [mut y, mut x] = [band.top, 0];
-        while y < band.bottom {
+        let (width, mut at) = (self.size[1], [band.top, 0]);
+        while at[0] < band.bottom {
+            let mut tile = Tile::<PIXELS> { first: at, scattered: None };
+            // Two calls, so that the common case is compiled without the other's tests.
+            if at[1] + PIXELS <= width {
+                at = if at[1] + PIXELS < width { [at[0], at[1] + PIXELS] } else { [at[0] + 1, 0] };
+                let sums = self.sums::<S, N, PIXELS, VECTORS>(simd, numbers, &tile, first);
+                self.finish(simd, numbers, sums, &tile, band, first);
+                continue;
+            }
             // The last tile of a band repeats a pixel to fill up.
-            let mut pixels = [[y, x]; PIXELS];
-            for pixel in &mut pixels {
-                if y < band.bottom {
-                    *pixel = [y, x];
-                    [y, x] = if x + 1 < self.size[1] { [y, x + 1] } else { [y + 1, 0] };
+            for pixel in tile.scattered.insert([at; PIXELS]) {
+                if at[0] < band.bottom {
+                    *pixel = at;
+                    at = if at[1] + 1 < width { [at[0], at[1] + 1] } else { [at[0] + 1, 0] };
                 }
             }
-            let sums = self.tile::<S, PIXELS, VECTORS>(simd, &pixels, first);
-            for (pixel, mut results) in pixels.into_iter().zip(sums) {
-                for v in 0..VECTORS {
-                    results[v] = self.activation.value(simd, results[v]);
-                }
-                if let Some(shortcut) = &self.shortcut {
-                    let shortcut = &shortcut.run(pixel)[first..][..width];
-                    for v in 0..VECTORS {
-                        results[v] += load(simd, shortcut, v * lanes);
-                    }
-                }
-                let at = (pixel[0] - band.top) * band.strides[0] + pixel[1] * band.strides[1];
-                let target = &mut band.output[at + first..][..width];
-                for v in 0..VECTORS {
-                    store::<S>(results[v], target, v * lanes);
-                }
-            }
+            let sums = self.sums::<S, N, PIXELS, VECTORS>(simd, numbers, &tile, first);
+            self.finish(simd, numbers, sums, &tile, band, first);
         }
     }
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "the tile must unroll into registers")]
     #[expect(unsafe_code, reason = "a bounds check on each load competes with the arithmetic")]
-    fn tile<S: Simd, const PIXELS: usize, const VECTORS: usize>(
+    fn sums<S: Simd, N: Numbers<S>, const PIXELS: usize, const VECTORS: usize>(
         &self,
         simd: S,
-        pixels: &[[usize; 2]; PIXELS],
+        numbers: N,
+        tile: &Tile<PIXELS>,
         first: usize,
     ) -> [[S::f32s; VECTORS]; PIXELS] {
         let (lanes, width) = (S::f32s::LEN, VECTORS * S::f32s::LEN);
@@ -164,32 +223,74 @@ impl Sweep<'_> {
         }
         let mut sums = [vectors; PIXELS];
         let mut remaining = &self.filter.weights[first * self.filter.depth..];
-        for source in self.sources {
+        for &Source { values, strides, depth, upsampling } in self.sources {
             let weights;
-            (weights, remaining) = remaining.split_at(source.depth * width);
-            let mut runs = [weights; PIXELS];
-            for p in 0..PIXELS {
-                runs[p] = source.run(pixels[p]);
-            }
+            (weights, remaining) = remaining.split_at(depth * width);
+            let starts = tile.starts(strides, upsampling, depth, values.len());
             for (k, row) in weights.chunks_exact(width).enumerate() {
                 for v in 0..VECTORS {
                     vectors[v] = load(simd, row, v * lanes);
                 }
                 for p in 0..PIXELS {
-                    // SAFETY: each run has `depth` values, and `weights` has as many rows.
-                    let factor = S::f32s::splat(simd, unsafe { *runs[p].get_unchecked(k) });
+                    // SAFETY: `starts` left room for `depth` words, and `weights` has as many rows.
+                    let factor = S::f32s::splat(simd, unsafe { *values.get_unchecked(starts[p] + k) });
                     for v in 0..VECTORS {
-                        sums[p][v] = factor.mul_add(vectors[v], sums[p][v]);
+                        sums[p][v] = numbers.multiply_add(factor, vectors[v], sums[p][v]);
                     }
                 }
             }
         }
-        sums
+        // The caller may index its copy in memory, while this one stays in registers.
+        let mut copy = [vectors; PIXELS];
+        for p in 0..PIXELS {
+            for v in 0..VECTORS {
+                copy[p][v] = sums[p][v];
+            }
+        }
+        copy
+    }
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "the tile must unroll into registers")]
+    fn finish<S: Simd, N: Numbers<S>, const PIXELS: usize, const VECTORS: usize>(
+        &self,
+        simd: S,
+        numbers: N,
+        mut sums: [[S::f32s; VECTORS]; PIXELS],
+        tile: &Tile<PIXELS>,
+        band: &mut Band,
+        first: usize,
+    ) {
+        let skipped = band.top * band.strides[0];
+        let targets = tile.starts(band.strides, 0, 0, skipped + band.output.len());
+        let (first_word, words) = (first / N::PER_WORD, S::f32s::LEN / N::PER_WORD);
+        for p in 0..PIXELS {
+            for v in 0..VECTORS {
+                sums[p][v] = numbers.activate(simd, self.activation, sums[p][v]);
+            }
+            if let Some(Source { values, strides, .. }) = self.shortcut {
+                let start = tile.starts(strides, 0, 0, values.len())[p] + first_word;
+                for v in 0..VECTORS {
+                    sums[p][v] += numbers.load(simd, &values[start..][v * words..]);
+                }
+            }
+            let target = &mut band.output[targets[p] - skipped..];
+            if N::PER_WORD > 1 && self.writes_plain {
+                for v in 0..VECTORS {
+                    store::<S>(sums[p][v], target, first + v * S::f32s::LEN);
+                }
+                continue;
+            }
+            let target = &mut target[first_word..][..VECTORS * words];
+            for v in 0..VECTORS {
+                numbers.store(sums[p][v], &mut target[v * words..]);
+            }
+        }
     }
 }
 
 /// Whole rows of the output.
-struct Band<'a> {
+pub(super) struct Band<'a> {
     output: &'a mut [f32],
     strides: [usize; 2],
     top: usize,
