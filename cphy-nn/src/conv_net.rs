@@ -14,12 +14,13 @@ use burn::tensor::module::max_pool2d;
 use burn::tensor::ops::MaxPoolOptions;
 use burn::tensor::{Device, Int, Tensor, TensorData};
 use fearless_simd::Level;
+use rayon::prelude::*;
 
 pub use self::folded::{FoldedNet, Precision};
 use self::graph::Operation;
 pub use self::graph::{Graph, Map};
 use self::layer::{Layer, Mode};
-use crate::kernels::POOL_SIDE;
+use crate::kernels::{Maximum, POOL_SIDE, fused};
 use crate::{Init, Pass};
 
 /// A network sees a byte `v` as (v − `GREY`) / `SPAN`.
@@ -52,7 +53,7 @@ impl Images<'_> {
         let shape = [count, self.size[0] * self.size[1], 3];
         let (words, rest) = self.bytes.as_chunks();
         if *device == Device::flex() || !rest.is_empty() {
-            let values: Vec<f32> = self.bytes.iter().copied().map(brightness).collect();
+            let values: Vec<f32> = self.bytes.par_iter().copied().map(brightness).collect();
             return Tensor::from_data(TensorData::new(values, shape), device);
         }
         // A quarter as many bytes travel to a GPU if it unpacks them itself.
@@ -145,15 +146,21 @@ impl ConvNet {
         let device = self.layers[0].weight.device().without_autodiff();
         let mut maps = vec![Some(images.tensor(images.count(&self.graph), &device))];
         let (mut outputs, mut moments) = (Vec::new(), Vec::new());
+        let mut joined: Option<(&Vec<Map>, Tensor<3>)> = None;
         for node in &self.graph.nodes[1..] {
             let map = |map: Map| maps[map.0].clone().expect("a map is kept until its last use");
             let stride = self.graph.input_stride(node);
             let size = images.size.map(|side| side / stride);
-            let mut inputs: Vec<_> =
-                node.inputs.iter().map(|&at| enlarged(map(at), size)).collect();
-            let input = if inputs.len() == 1 { inputs.remove(0) } else { Tensor::cat(inputs, 2) };
+            // The two branches of a block start from the same join.
+            let shared = joined.take().filter(|(inputs, _)| *inputs == &node.inputs);
+            let input = shared.map(|(_, input)| input).unwrap_or_else(|| {
+                let mut inputs: Vec<_> =
+                    node.inputs.iter().map(|&at| enlarged(map(at), size)).collect();
+                if inputs.len() == 1 { inputs.remove(0) } else { Tensor::cat(inputs, 2) }
+            });
+            joined = (node.inputs.len() > 1).then(|| (&node.inputs, input.clone()));
             let mut result = if node.operation == Operation::Pool {
-                pooled(input, size)
+                pooled(input, size, level)
             } else {
                 let is_learning = moments.len() >= frozen;
                 let mode = Mode { level, is_learning, activation: self.graph.activation };
@@ -190,8 +197,11 @@ fn enlarged(map: Tensor<3>, [height, width]: [usize; 2]) -> Tensor<3> {
     ])
 }
 
-fn pooled(map: Tensor<3>, [height, width]: [usize; 2]) -> Tensor<3> {
+fn pooled(map: Tensor<3>, size @ [height, width]: [usize; 2], level: Option<Level>) -> Tensor<3> {
     let shape @ [batch, _, channels] = map.dims();
+    if let Some(maxima) = level.and_then(|_| fused(Maximum { batch, size, channels }, [&map])) {
+        return maxima;
+    }
     let map = map.reshape([batch, height, width, channels]).permute([0, 3, 1, 2]);
     let options = MaxPoolOptions::new([POOL_SIDE; 2]).with_stride([1; 2]);
     max_pool2d(map, options.with_padding([POOL_SIDE / 2; 2])).permute([0, 2, 3, 1]).reshape(shape)

@@ -10,10 +10,12 @@ mod fixed_dense;
 mod gpu;
 mod image_convolution;
 mod matrix;
+mod maximum;
 mod normalisation;
 mod plane;
 mod pooling;
 mod recurrence;
+mod recycling;
 mod rescale;
 mod sweep;
 mod windows;
@@ -32,10 +34,12 @@ pub(crate) use convolution::Convolution;
 pub(crate) use fixed_dense::FixedDense;
 pub(crate) use image_convolution::ImageConvolution;
 pub(crate) use matrix::LANES;
+pub(crate) use maximum::{Maximum, larger};
 pub(crate) use normalisation::{EPSILON, Moments, Normalisation, scale_and_shift};
 pub(crate) use plane::{POOL_SIDE, Plane};
 pub(crate) use pooling::SoftmaxPooling;
 pub(crate) use recurrence::Recurrence;
+pub(crate) use recycling::Recycler;
 pub(crate) use rescale::{Rescale, Sums};
 pub(crate) use sweep::{Filter, Source, Sweep};
 pub(crate) use windows::{Gather, Windows};
@@ -44,6 +48,9 @@ type CpuTensor = FloatTensor<Flex>;
 
 /// A function of `N` row-major `f32` buffers whose sizes the kernel knows.
 pub(crate) trait Kernel<const N: usize>: Debug + Send + 'static {
+    /// Whether its output and its data's gradient are [`recycled`](recycling::recycled).
+    const RECYCLES: bool = false;
+
     fn output_shape(&self) -> [usize; 3];
 
     fn forward(&self, inputs: [&[f32]; N]) -> Vec<f32>;
@@ -83,7 +90,8 @@ impl<K: Kernel<N>, const N: usize> Operation<Flex, N> for OnCpu<K> {
     }
 
     fn forward(&self, inputs: &[CpuTensor; N]) -> CpuTensor {
-        cpu_tensor(self.0.forward(inputs.each_ref().map(values)), self.0.output_shape().into())
+        let output = self.0.forward(inputs.each_ref().map(values));
+        cpu_tensor(output, self.0.output_shape().into(), K::RECYCLES)
     }
 
     fn backward(&self, call: Recorded<CpuTensor, N>) -> [Option<CpuTensor>; N] {
@@ -96,7 +104,7 @@ impl<K: Kernel<N>, const N: usize> Operation<Flex, N> for OnCpu<K> {
         std::array::from_fn(|index| {
             let gradient = std::mem::take(&mut gradients[index]);
             let shape = call.inputs[index].layout().shape().clone();
-            (!gradient.is_empty()).then(|| cpu_tensor(gradient, shape))
+            (!gradient.is_empty()).then(|| cpu_tensor(gradient, shape, K::RECYCLES && index == 0))
         })
     }
 }
@@ -105,6 +113,10 @@ fn values(tensor: &CpuTensor) -> &[f32] {
     tensor.as_slice().expect("the tensor is contiguous f32")
 }
 
-fn cpu_tensor(values: Vec<f32>, shape: Shape) -> CpuTensor {
-    CpuTensor::from_data(TensorData::new(values, shape))
+fn cpu_tensor(values: Vec<f32>, shape: Shape, is_recycled: bool) -> CpuTensor {
+    let tensor = CpuTensor::from_data(TensorData::new(values, shape));
+    if is_recycled {
+        recycling::keep(&tensor);
+    }
+    tensor
 }

@@ -42,7 +42,14 @@ pub struct DetectSettings {
 
 impl Default for DetectSettings {
     fn default() -> Self {
-        Self { min_score: 0.25, max_overlap: 0.4, max_detections: 300, tile_px: 1280, hardware: Hardware::Cpu, precision: Precision::Fastest }
+        Self {
+            min_score: 0.25,
+            max_overlap: 0.4,
+            max_detections: 300,
+            tile_px: 1280,
+            hardware: Hardware::Cpu,
+            precision: Precision::Fastest,
+        }
     }
 }
 
@@ -114,10 +121,14 @@ impl Detector {
         cphy_core::Error::check_share("max_overlap", settings.max_overlap)?;
         cphy_core::Error::check_positive("max_detections", settings.max_detections as f64)?;
         check_side("tile_px", settings.tile_px, 2 * tiles::OVERLAP_PX)?;
-        if (settings.hardware, settings.precision) != (self.settings.hardware, self.settings.precision) {
+        if (settings.hardware, settings.precision)
+            != (self.settings.hardware, self.settings.precision)
+        {
             let device = settings.hardware.device()?;
             self.engine = match settings.hardware {
-                Hardware::Cpu => Engine::Cpu(Arc::new(FoldedNet::new(&self.network, settings.precision))),
+                Hardware::Cpu => {
+                    Engine::Cpu(Arc::new(FoldedNet::new(&self.network, settings.precision)))
+                }
                 _ => Engine::Gpu(self.network.clone().to_device(&device), device),
             };
         }

@@ -22,7 +22,9 @@ pub use architecture::Architecture;
 pub use camera::CameraModel;
 pub use classes::{Class, Role};
 pub use cphy_core::{Detection, Frame, ObjectDetector, Payload, PixelBox};
-pub use cphy_nn::{Activation, Observer, Optimiser, Precision, Progress, StopReason, TrainSettings};
+pub use cphy_nn::{
+    Activation, Observer, Optimiser, Precision, Progress, StopReason, TrainSettings,
+};
 pub use dataset::{Dataset, Label, LabelledImage};
 pub use detector::{DetectSettings, Detector};
 pub use error::Error;

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::graph::{Node, Operation};
 use super::{ConvNet, Graph, Images, Layer, Map, brightness};
 use crate::Activation;
-use crate::kernels::{Bfloat, Filter, Plane, Source, Sweep, larger_halves, pack, scale_and_shift};
+use crate::kernels::{
+    Bfloat, Filter, Plane, Source, Sweep, larger, larger_halves, pack, scale_and_shift,
+};
 
 /// The numbers that a [`FoldedNet`] computes in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,7 +97,7 @@ impl FoldedNet {
             match (filter, &node.inputs[..]) {
                 (Some(filter), _) => self.convolve(node, filter, map, &mut plane),
                 (None, &[input]) if is_packed => plane.pool(map(input), larger_halves),
-                (None, &[input]) => plane.pool(map(input), |a, b| if a > b { a } else { b }),
+                (None, &[input]) => plane.pool(map(input), larger),
                 (None, _) => dispatch!(self.level, _ => fill(&mut plane, image.bytes, is_packed)),
             }
             if let Operation::Output { bias } = &node.operation {
@@ -143,8 +145,11 @@ fn fill(plane: &mut Plane, rgb: &[u8], is_packed: bool) {
     let rows = rgb.chunks(3 * plane.size[1]);
     for (row, bytes) in plane.rows_mut().zip(rows) {
         if is_packed {
-            for (words, &[red, green, blue]) in row.as_chunks_mut().0.iter_mut().zip(bytes.as_chunks().0) {
-                *words = [pack([brightness(red), brightness(green)]), pack([brightness(blue), 0.0])];
+            for (words, &[red, green, blue]) in
+                row.as_chunks_mut().0.iter_mut().zip(bytes.as_chunks().0)
+            {
+                *words =
+                    [pack([brightness(red), brightness(green)]), pack([brightness(blue), 0.0])];
             }
         } else {
             row.iter_mut().zip(bytes).for_each(|(to, &byte)| *to = brightness(byte));

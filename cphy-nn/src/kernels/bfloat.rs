@@ -5,7 +5,8 @@
 /// The word that holds `pair`, each rounded to the nearest bfloat16.
 #[inline(always)]
 pub(crate) fn pack(pair: [f32; 2]) -> f32 {
-    let [low, high] = pair.map(f32::to_bits).map(|bits| bits.wrapping_add(0x7fff + (bits >> 16 & 1)));
+    let [low, high] =
+        pair.map(f32::to_bits).map(|bits| bits.wrapping_add(0x7fff + (bits >> 16 & 1)));
     f32::from_bits(low >> 16 | high & 0xffff_0000)
 }
 
@@ -14,7 +15,7 @@ pub(crate) fn pack(pair: [f32; 2]) -> f32 {
 pub(crate) fn larger_halves(a: f32, b: f32) -> f32 {
     let larger = |half: fn(u32) -> u32| {
         let [a, b] = [a, b].map(|word| f32::from_bits(half(word.to_bits())));
-        (if a > b { a } else { b }).to_bits()
+        super::larger(a, b).to_bits()
     };
     f32::from_bits(larger(|bits| bits << 16) >> 16 | larger(|bits| bits & 0xffff_0000))
 }
@@ -48,7 +49,6 @@ mod x86 {
     use fearless_simd::prelude::*;
     use fearless_simd::{Avx512, Level, f32x16};
 
-    use crate::Activation;
     use crate::kernels::Sweep;
     use crate::kernels::sweep::{Band, Numbers};
 
@@ -93,18 +93,16 @@ mod x86 {
             }
         }
 
-        /// Swish is taken to one part in 5,000, well within the rounding that follows.
+        /// To one part in 5,000, well within the rounding that follows.
         #[inline(always)]
-        fn activate(self, simd: Avx512, activation: Activation, x: Vector) -> Vector {
-            if activation != Activation::Swish {
-                return activation.value(simd, x);
-            }
+        fn swish(self, simd: Avx512, x: Vector) -> Vector {
             let power = x * -LOG2_E;
             // SAFETY: `self` proves the features.
             unsafe {
                 let fraction: Vector = _mm512_reduce_ps::<9>(power.into()).simd_into(simd);
                 let two_to_it = fraction.mul_add(0.077_067, 0.227_645).mul_add(fraction, 0.695_117);
-                let exponential = _mm512_scalef_ps(two_to_it.mul_add(fraction, 1.0).into(), power.into());
+                let exponential =
+                    _mm512_scalef_ps(two_to_it.mul_add(fraction, 1.0).into(), power.into());
                 let gate = _mm512_rcp14_ps(_mm512_add_ps(exponential, _mm512_set1_ps(1.0)));
                 x * Vector::simd_from(simd, gate)
             }
@@ -122,7 +120,8 @@ mod x86 {
         #[inline(always)]
         fn store(self, values: Vector, words: &mut [f32]) {
             // SAFETY: `self` proves the features, and any bits are `f32` numbers.
-            let packed = unsafe { transmute::<__m256bh, [f32; 8]>(_mm512_cvtneps_pbh(values.into())) };
+            let packed =
+                unsafe { transmute::<__m256bh, [f32; 8]>(_mm512_cvtneps_pbh(values.into())) };
             words[..8].copy_from_slice(&packed);
         }
     }

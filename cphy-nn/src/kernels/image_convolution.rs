@@ -6,6 +6,7 @@ use fearless_simd::Level;
 use rayon::prelude::*;
 
 use super::matrix::{Left, Matrix, Onto, Right, add_to, multiply};
+use super::recycling::recycled;
 use super::{Activation, Call, Filter, Kernel, Plane, Source, Sweep};
 
 /// The batch is shared out in this many parts however many threads there are, so that the order
@@ -28,6 +29,8 @@ pub(crate) struct ImageConvolution {
 }
 
 impl Kernel<2> for ImageConvolution {
+    const RECYCLES: bool = true;
+
     fn output_shape(&self) -> [usize; 3] {
         [self.batch, self.output_size().iter().product(), self.outputs]
     }
@@ -38,7 +41,7 @@ impl Kernel<2> for ImageConvolution {
             weight[row * outputs + at]
         });
         let size = self.output_size();
-        let mut output = vec![0.0; self.output_shape().iter().product()];
+        let mut output = recycled(self.output_shape().iter().product());
         let parts = self.parts(data).zip(self.parts_mut(&mut output));
         parts.for_each(|(data, output)| {
             let mut plane = self.plane(self.size, self.inputs);
@@ -122,7 +125,7 @@ impl ImageConvolution {
 
         let (size, corner) = (self.output_size(), stride - 1);
         let strides = [stride * self.size[1] * inputs, stride * inputs];
-        let mut d_data = vec![0.0; self.batch * self.size[0] * self.size[1] * inputs];
+        let mut d_data = recycled(self.batch * self.size[0] * self.size[1] * inputs);
         self.parts(gradient).zip(self.parts_mut(&mut d_data)).for_each(|(gradient, d_data)| {
             let mut plane = self.plane(size, outputs);
             for (gradient, d_image) in gradient.zip(d_data) {
@@ -179,5 +182,12 @@ fn pixels(values: &[f32], width: usize, channels: usize) -> Source<'_> {
 }
 
 fn sweep<'a>(sources: &'a [Source], filter: &'a Filter, size: [usize; 2]) -> Sweep<'a> {
-    Sweep { sources, filter, activation: Activation::Linear, shortcut: None, writes_plain: true, size }
+    Sweep {
+        sources,
+        filter,
+        activation: Activation::Linear,
+        shortcut: None,
+        writes_plain: true,
+        size,
+    }
 }

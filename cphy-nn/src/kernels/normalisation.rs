@@ -5,6 +5,7 @@ use fearless_simd::{Level, dispatch};
 use rayon::prelude::*;
 
 use super::matrix::{load, store};
+use super::recycling::recycled;
 use super::{Activation, Call, Kernel};
 
 /// Added to each variance.
@@ -53,13 +54,15 @@ pub(crate) struct Normalisation {
 }
 
 impl Kernel<3> for Normalisation {
+    const RECYCLES: bool = true;
+
     fn output_shape(&self) -> [usize; 3] {
         self.shape
     }
 
     fn forward(&self, [data, affine, moments]: [&[f32]; 3]) -> Vec<f32> {
         let (line, len) = (scale_and_shift(affine, moments), BLOCK_PIXELS * self.shape[2]);
-        let mut output = vec![0.0; data.len()];
+        let mut output = recycled(data.len());
         output.par_chunks_mut(len).zip(data.par_chunks(len)).for_each(|(output, data)| {
             dispatch!(self.level, simd => self.activate(simd, &line, data, output));
         });
@@ -70,7 +73,7 @@ impl Kernel<3> for Normalisation {
         let [data, affine, moments] = call.inputs;
         let channels = self.shape[2];
         let (line, len) = (scale_and_shift(affine, moments), BLOCK_PIXELS * channels);
-        let mut d_data = vec![0.0; data.len()];
+        let mut d_data = recycled(data.len());
         let given = data.par_chunks(len).zip(call.gradient.par_chunks(len));
         let blocks = d_data.par_chunks_mut(len).zip(given).map(|(d_line, given)| {
             dispatch!(self.level, simd => self.pass_back(simd, &line, moments, given, d_line))

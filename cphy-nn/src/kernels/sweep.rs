@@ -62,7 +62,7 @@ pub(super) trait Numbers<S: Simd>: Copy {
 
     fn multiply_add(self, factors: S::f32s, weights: S::f32s, sums: S::f32s) -> S::f32s;
 
-    fn activate(self, simd: S, activation: Activation, x: S::f32s) -> S::f32s;
+    fn swish(self, simd: S, x: S::f32s) -> S::f32s;
 
     fn load(self, simd: S, words: &[f32]) -> S::f32s;
 
@@ -81,8 +81,8 @@ impl<S: Simd> Numbers<S> for Plain {
     }
 
     #[inline(always)]
-    fn activate(self, simd: S, activation: Activation, x: S::f32s) -> S::f32s {
-        activation.value(simd, x)
+    fn swish(self, simd: S, x: S::f32s) -> S::f32s {
+        Activation::Swish.value(simd, x)
     }
 
     #[inline(always)]
@@ -119,8 +119,15 @@ impl<const PIXELS: usize> Tile<PIXELS> {
     /// Where each pixel's run starts in a map of `len` words, all of which have room for `depth`.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "the tile must unroll into registers")]
-    fn starts(&self, strides: [usize; 2], upsampling: u32, depth: usize, len: usize) -> [usize; PIXELS] {
-        let start = |[y, x]: [usize; 2]| (y >> upsampling) * strides[0] + (x >> upsampling) * strides[1];
+    fn starts(
+        &self,
+        strides: [usize; 2],
+        upsampling: u32,
+        depth: usize,
+        len: usize,
+    ) -> [usize; PIXELS] {
+        let start =
+            |[y, x]: [usize; 2]| (y >> upsampling) * strides[0] + (x >> upsampling) * strides[1];
         let mut starts = [start(self.first); PIXELS];
         for p in 1..PIXELS {
             starts[p] = match &self.scattered {
@@ -129,7 +136,11 @@ impl<const PIXELS: usize> Tile<PIXELS> {
                 Some(pixels) => start(pixels[p]),
             };
         }
-        let last = if self.scattered.is_none() { starts[PIXELS - 1] } else { starts.into_iter().fold(0, usize::max) };
+        let last = if self.scattered.is_none() {
+            starts[PIXELS - 1]
+        } else {
+            starts.into_iter().fold(0, usize::max)
+        };
         assert!(last + depth <= len);
         starts
     }
@@ -159,7 +170,9 @@ impl Sweep<'_> {
             let mut band = Band { output, strides, top, bottom: height.min(top + rows) };
             match self.filter.bfloat {
                 Some(bfloat) => bfloat.write_band(self, &mut band),
-                None => dispatch!(self.filter.level, simd => self.write_band(simd, Plain, &mut band)),
+                None => {
+                    dispatch!(self.filter.level, simd => self.write_band(simd, Plain, &mut band))
+                }
             }
         });
     }
@@ -233,7 +246,8 @@ impl Sweep<'_> {
                 }
                 for p in 0..PIXELS {
                     // SAFETY: `starts` left room for `depth` words, and `weights` has as many rows.
-                    let factor = S::f32s::splat(simd, unsafe { *values.get_unchecked(starts[p] + k) });
+                    let factor =
+                        S::f32s::splat(simd, unsafe { *values.get_unchecked(starts[p] + k) });
                     for v in 0..VECTORS {
                         sums[p][v] = numbers.multiply_add(factor, vectors[v], sums[p][v]);
                     }
@@ -264,24 +278,39 @@ impl Sweep<'_> {
         let skipped = band.top * band.strides[0];
         let targets = tile.starts(band.strides, 0, 0, skipped + band.output.len());
         let (first_word, words) = (first / N::PER_WORD, S::f32s::LEN / N::PER_WORD);
+        // Each choice is made once for the tile, and swish, the costliest, gets a loop of its own.
+        match self.activation {
+            Activation::Linear => {}
+            Activation::Swish => {
+                for sum in sums.as_flattened_mut() {
+                    *sum = numbers.swish(simd, *sum);
+                }
+            }
+            other => {
+                for sum in sums.as_flattened_mut() {
+                    *sum = other.value(simd, *sum);
+                }
+            }
+        }
+        if let Some(Source { values, strides, .. }) = self.shortcut {
+            let starts = tile.starts(strides, 0, 0, values.len());
+            for p in 0..PIXELS {
+                let shortcut = &values[starts[p] + first_word..][..VECTORS * words];
+                for v in 0..VECTORS {
+                    sums[p][v] += numbers.load(simd, &shortcut[v * words..]);
+                }
+            }
+        }
+        if N::PER_WORD > 1 && self.writes_plain {
+            for (start, sums) in targets.into_iter().zip(sums) {
+                for v in 0..VECTORS {
+                    store::<S>(sums[v], band.output, start - skipped + first + v * S::f32s::LEN);
+                }
+            }
+            return;
+        }
         for p in 0..PIXELS {
-            for v in 0..VECTORS {
-                sums[p][v] = numbers.activate(simd, self.activation, sums[p][v]);
-            }
-            if let Some(Source { values, strides, .. }) = self.shortcut {
-                let start = tile.starts(strides, 0, 0, values.len())[p] + first_word;
-                for v in 0..VECTORS {
-                    sums[p][v] += numbers.load(simd, &values[start..][v * words..]);
-                }
-            }
-            let target = &mut band.output[targets[p] - skipped..];
-            if N::PER_WORD > 1 && self.writes_plain {
-                for v in 0..VECTORS {
-                    store::<S>(sums[p][v], target, first + v * S::f32s::LEN);
-                }
-                continue;
-            }
-            let target = &mut target[first_word..][..VECTORS * words];
+            let target = &mut band.output[targets[p] - skipped + first_word..][..VECTORS * words];
             for v in 0..VECTORS {
                 numbers.store(sums[p][v], &mut target[v * words..]);
             }

@@ -3,6 +3,7 @@ use burn::optim::{AdamW, AdamWConfig, AdamWState, AdaptiveMomentumState, Optimiz
 use burn::tensor::Tensor;
 
 use super::TrainSettings;
+use crate::kernels::Recycler;
 use crate::weights::{for_each_parameter, map_parameters};
 
 /// A model and its optimiser: the single step of [`train`](crate::train), for loops of your own.
@@ -12,6 +13,7 @@ pub struct Trainer<Model> {
     optimiser: AdamW,
     weight_decay: f64,
     max_gradient_norm: f32,
+    recycler: Recycler,
     /// That of gradient descent, which then takes AdamW's place.
     pub(super) momentum: Option<f64>,
     pub(super) state: Option<AdamWState<1>>,
@@ -27,6 +29,7 @@ impl<Model: Module> Trainer<Model> {
             max_gradient_norm: settings.max_gradient_norm as f32,
             weight_decay: settings.weight_decay,
             momentum: settings.momentum_after(f64::INFINITY),
+            recycler: Recycler::default(),
             state: None,
         }
     }
@@ -39,10 +42,14 @@ impl<Model: Module> Trainer<Model> {
     /// Takes one step down the gradient of `loss`, and returns the loss before it. The loss must
     /// reach the same parameters in every step; the others stay as they are.
     pub fn step(&mut self, learning_rate: f64, loss: impl FnOnce(&Model) -> Tensor<1>) -> f64 {
-        let loss = loss(&self.model);
+        let (loss, slopes) = self.recycler.lend(|| {
+            let loss = loss(&self.model);
+            let slopes = loss.backward();
+            (loss, slopes)
+        });
         // All parameters are updated as one vector, since each burn operation has a fixed cost.
         let (mut values, mut gradients, mut spans, mut end) = (vec![], vec![], vec![], 0);
-        for_each_parameter(&self.model, Some(&loss.backward()), |parameter| {
+        for_each_parameter(&self.model, Some(&slopes), |parameter| {
             spans.push(parameter.gradient.map(|gradient| {
                 let start = end;
                 end += gradient.dims()[0];

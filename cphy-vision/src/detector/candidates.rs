@@ -1,6 +1,6 @@
 //! From the heads' numbers to boxes, and from overlapping boxes to one for each object.
 
-use cphy_core::{Detection, Payload, PixelBox};
+use cphy_core::{Detection, Payload, PixelBox, softmax};
 
 use super::{Description, DetectSettings};
 use crate::architecture::{ANCHORS, BOX_FIELDS};
@@ -48,17 +48,10 @@ pub(super) fn decode<'a>(
             let cell = [slot / ANCHORS % columns, slot / ANCHORS / columns];
             let centre = [0, 1].map(|i| (cell[i] as f64 + 2.0 * gate(i) - 0.5) * stride as f64);
             let size = [0, 1].map(|i| anchor[i] * (2.0 * gate(2 + i)).powi(2));
-            let (objectness, probabilities) = (gate(4), softmax(&fields[BOX_FIELDS..]));
+            let (objectness, probabilities) = (gate(4), softmax(&fields[BOX_FIELDS..], 1.0));
             Candidate { bounds: PixelBox::around(centre, size), objectness, probabilities }
         })
     })
-}
-
-fn softmax(logits: &[f32]) -> Vec<f64> {
-    let largest = logits.iter().copied().fold(f32::MIN, f32::max);
-    let power = |logit: &f32| f64::from(logit - largest).exp();
-    let total: f64 = logits.iter().map(power).sum();
-    logits.iter().map(|logit| power(logit) / total).collect()
 }
 
 /// Non-maximum suppression, in which the suppressed vote on the box and class of the survivor.

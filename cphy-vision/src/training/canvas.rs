@@ -58,7 +58,8 @@ impl Canvas {
 
     /// Labels the part of an object at `bounds` that lies in `panel`.
     pub fn label(&mut self, class: usize, bounds: &PixelBox, panel: &PixelBox) {
-        self.labels.push(Label { class, bounds: grown(bounds, self.margin_px).intersection(panel) });
+        self.labels
+            .push(Label { class, bounds: grown(bounds, self.margin_px).intersection(panel) });
     }
 
     /// Whether no label reaches into `area`.

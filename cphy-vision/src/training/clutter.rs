@@ -37,6 +37,7 @@ pub(super) fn add(canvas: &mut Canvas, random: &mut Random) {
     if random.random_bool(0.5) {
         add_clouds(canvas, random);
     }
+    (0..random.random_range(0..4)).for_each(|_| add_wisp(canvas, random));
     while random.random_bool(0.35) {
         structures::add_building(canvas, random);
     }
@@ -49,7 +50,10 @@ pub(super) fn add(canvas: &mut Canvas, random: &mut Random) {
         let colour = paint(0.65, 12.0, random);
         let mut strokes = Vec::new();
         if random.random_bool(0.2) {
-            let ends = [0.0, side].map(|x| Point::new(x, random.random_range(0.0..side)));
+            let mut ends = [0.0, side].map(|x| Point::new(x, random.random_range(0.0..side)));
+            if random.random_bool(0.4) {
+                ends = ends.map(|end| end.yx());
+            }
             strokes.push(Stroke { ends, radius: random.random_range(0.2..0.9) });
         } else {
             let foot = Point::new(random.random_range(0.0..side), side);
@@ -123,6 +127,28 @@ fn add_clouds(canvas: &mut Canvas, random: &mut Random) {
             let depth = ((field[(left + x) % CLOUD_SIDE] - threshold) * edge).max(0.0);
             *pixel = std::array::from_fn(|lane| pixel[lane] + tint[lane] * depth / (1.0 + depth));
         }
+    }
+}
+
+/// A small, soft cloud, or a smudge on the lens. The smaller it is, the fainter.
+fn add_wisp(canvas: &mut Canvas, random: &mut Random) {
+    let place = [(); 2].map(|()| random.random_range(0.0..canvas.side as f64));
+    let radius = random.random_range(0.5_f64..3.0).exp();
+    let radii = [radius * random.random_range(1.0..2.5), radius];
+    let area = PixelBox::around(place, radii.map(|radius| 5.0 * radius));
+    if !canvas.is_free(&area) {
+        return;
+    }
+    let sign = if random.random_bool(0.6) { 1.0 } else { -0.6 };
+    let strength = sign * random.random_range(0.3..1.0) * (5.0 + 4.0 * radius);
+    let ([columns, rows], slant) = (canvas.cover(&area), within(0.6, random));
+    let first = random.random_range(0..CLOUDS.len());
+    for (x, y) in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
+        let [across, down] = [(x as f64 - place[0]) / radii[0], (y as f64 - place[1]) / radii[1]];
+        let noise = CLOUDS[(first + 5 * (y * CLOUD_SIDE + x)) % CLOUDS.len()];
+        let bell = strength * (-across.powi(2) - (down + slant * across).powi(2)).exp();
+        let pixel = &mut canvas.pixels[y * canvas.side + x];
+        *pixel = pixel.map(|level| level + bell as f32 * (1.0 + 0.5 * noise).max(0.0));
     }
 }
 

@@ -113,7 +113,8 @@ impl Corpus {
 fn tighten(sources: &mut [Source], cut: &mut [Vec<Option<Sprite>>]) -> [f64; 2] {
     let margin_px = [0, 1].map(|axis| {
         let sprites = cut.iter().flatten().flatten();
-        let margin = |sprite: &Sprite| sprite.label.bounds.size()[axis] - sprite.extent.size()[axis];
+        let margin =
+            |sprite: &Sprite| sprite.label.bounds.size()[axis] - sprite.extent.size()[axis];
         let mut margins: Vec<f64> = sprites.map(margin).collect();
         margins.sort_by(f64::total_cmp);
         margins.get(margins.len() / 2).map_or(0.0, |median| median.max(0.0))

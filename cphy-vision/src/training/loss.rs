@@ -98,12 +98,7 @@ impl Targets {
 }
 
 /// Matches `label` to each fitting anchor, or else the best, in its cell and the two nearest.
-fn add_matches(
-    label: &Label,
-    crop_px: usize,
-    description: &Description,
-    matches: &mut Vec<Match>,
-) {
+fn add_matches(label: &Label, crop_px: usize, description: &Description, matches: &mut Vec<Match>) {
     let (size, mut first_slot) = (label.bounds.size(), 0);
     let misfit = |anchor: &[f64; 2]| {
         (0..2).map(|i| (size[i] / anchor[i]).max(anchor[i] / size[i])).fold(1.0, f64::max)

@@ -17,7 +17,7 @@ const ROUGHEST_RIM: f32 = 3.0;
 const OPAQUE_CONTRAST: f32 = 70.0;
 /// A pasted object must change the canvas by at least this (the root of the summed squares), and
 /// by this multiple of the background's own roughness. Otherwise nobody could see it.
-const LEAST_CHANGE: f32 = 35.0;
+const LEAST_CHANGE: f32 = 45.0;
 const LEAST_CHANGE_OVER_ROUGHNESS: f32 = 22.0;
 /// Against scenery, an object is pasted only if it changes the canvas this much. Smaller ones there
 /// would teach the detector to report every stone.
@@ -100,7 +100,8 @@ impl Sprite {
             let size @ [width, height] = self.size.map(|side| side / 2);
             let mean = |at: usize| {
                 let first = 2 * (at / width * self.size[0] + at % width);
-                let square = [0, 1, self.size[0], self.size[0] + 1].map(|at| self.pixels[first + at]);
+                let square =
+                    [0, 1, self.size[0], self.size[0] + 1].map(|at| self.pixels[first + at]);
                 std::array::from_fn(|i| square.iter().map(|colour| colour[i]).sum::<f32>() / 4.0)
             };
             let halved = |bounds: PixelBox| <[f64; 4]>::from(bounds).map(|at| at / 2.0).into();

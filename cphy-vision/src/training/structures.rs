@@ -12,7 +12,8 @@ const SCENERY_CONTRAST: f32 = 35.0;
 
 /// How much of the pixel at `at` lies within `reach` of `middle`, seen through a soft lens.
 fn cover(at: usize, middle: f64, reach: f64) -> f32 {
-    let edge = |side: f64| (0.5 + (reach + side * (at as f64 + 0.5 - middle)) / 1.8).clamp(0.0, 1.0);
+    let edge =
+        |side: f64| (0.5 + (reach + side * (at as f64 + 0.5 - middle)) / 1.8).clamp(0.0, 1.0);
     (edge(1.0) + edge(-1.0) - 1.0) as f32
 }
 
@@ -58,7 +59,7 @@ pub(super) fn add_pole(canvas: &mut Canvas, head: &PixelBox, random: &mut Random
     let top = y - if is_mast { random.random_range(0.0..40.0) + height } else { 0.0 };
     let reach = random.random_range(0.4..1.0 + 0.06 * width);
     let (lean, is_behind) = (within(0.05, random), random.random_bool(0.5));
-    let shade = random.random_range(2.0_f32..4.3).exp() + 1.2 * width.max(height) as f32;
+    let shade = random.random_range(1.2_f32..4.2).exp() + 0.03 * width.max(height).powi(2) as f32;
     let shade = if random.random_bool(0.6) { -shade } else { shade };
 
     let last = canvas.side - 1;
