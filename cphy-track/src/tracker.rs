@@ -138,8 +138,7 @@ impl Tracker {
             return Err(Error::Late { time_s, oldest_s });
         }
         // The clock moves first, so that a full buffer can empty.
-        let period_s = self.rules.devices[entry.sensor].period_s;
-        if let Some(now_s) = self.clock.follow(time_s, period_s, &self.rules) {
+        if let Some(now_s) = self.clock.follow(&entry, &self.rules) {
             self.advance(now_s);
         }
         self.hold(entry).inspect_err(|_| self.counts.over_limit += 1)?;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::check_time;
+use super::entry::{Entry, check_time};
 use super::settings::Rules;
 use crate::Error;
 
@@ -17,6 +17,15 @@ struct Leap {
     support: u32,
 }
 
+/// The transmitter that last moved the clock. It stamps its own reports, and may run fast.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+struct Pacer {
+    /// A hash of its identity.
+    key: u32,
+    /// Past this, the next report of every other source would be late.
+    limit_s: Option<f64>,
+}
+
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub(super) struct Clock {
     pub(super) now_s: Option<f64>,
@@ -27,21 +36,43 @@ pub(super) struct Clock {
     landing_s: Option<f64>,
     /// The first of an unbroken run of reports from long before that.
     dissent_s: Option<f64>,
+    #[serde(default)]
+    pacer: Option<Pacer>,
 }
 
 impl Clock {
-    /// Hears of a report at `time_s` from a sensor with this period, and returns the later time
-    /// to which the clock should move, if any.
+    /// Hears of a report, and returns the later time to which the clock should move, if any.
     ///
     /// A small step is taken at once. A leap, as at the start or after a silence, is taken once
-    /// reports have kept to the new time for a while with none at the old time.
+    /// reports have kept to the new time for a while with none at the old time. So is a step by
+    /// which one transmitter would leave all other sources behind.
     #[inline]
-    pub(super) fn follow(&mut self, time_s: f64, period_s: f64, rules: &Rules) -> Option<f64> {
+    pub(super) fn follow(&mut self, entry: &Entry, rules: &Rules) -> Option<f64> {
         self.dissent_s = None;
-        let lag_s = rules.settings.lag_s;
-        let step_s = lag_s.max(1.5 * period_s);
+        let (time_s, lag_s) = (entry.time_s, rules.settings.lag_s);
+        let period_s = rules.devices[entry.sensor].period_s;
+        let (step_s, key) = (lag_s.max(1.5 * period_s), entry.identity.as_deref().map(key_of));
         if let Some(now_s) = self.now_s.filter(|now_s| time_s <= now_s + step_s) {
-            return (time_s > now_s).then_some(time_s);
+            let grace_s = rules.longest_period_s + lag_s;
+            match &mut self.pacer {
+                Some(pacer) if Some(pacer.key) == key => {
+                    if time_s <= pacer.limit_s.unwrap_or(time_s).max(now_s) {
+                        return (time_s > now_s).then_some(time_s);
+                    }
+                }
+                pacer if time_s > now_s => {
+                    *pacer = key.map(|key| Pacer { key, limit_s: Some(now_s + grace_s) });
+                    return Some(time_s);
+                }
+                Some(Pacer { limit_s, .. }) => {
+                    // A source whose clock has stopped must not stop this one.
+                    if *limit_s <= Some(time_s + grace_s - period_s / 2.0) {
+                        (*limit_s, self.leap) = (Some(time_s + grace_s), None);
+                    }
+                    return None;
+                }
+                None => return None,
+            }
         }
         let proof_s = lag_s.max(rules.longest_period_s);
         let leap = self.leap.get_or_insert(Leap { time_s, support: 0 });
@@ -58,6 +89,7 @@ impl Clock {
             held_s if held_s <= proof_s + step_s => time_s,
             _ => leap.time_s,
         };
+        self.pacer = key.map(|key| Pacer { key, limit_s: None });
         self.landing_s = Some(landing_s);
         self.landing_s
     }
@@ -91,4 +123,11 @@ impl Clock {
         let times = [self.now_s, self.leap.map(|leap| leap.time_s), self.landing_s, self.dissent_s];
         times.into_iter().flatten().try_for_each(|time_s| check_time(time_s).map(drop))
     }
+}
+
+/// FNV-1a, which unlike the standard hasher is the same in every release.
+fn key_of(identity: &str) -> u32 {
+    identity
+        .bytes()
+        .fold(0x811c_9dc5, |key, byte| (key ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

@@ -208,3 +208,34 @@ fn bad_settings_are_refused_by_name() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn one_wrong_clock_makes_no_other_drone_late() {
+    for (rate, offset_s) in [(2.0, 0.0), (1.1, 0.0), (1.5, 1.0), (0.5, 0.0), (1e-9, 0.0)] {
+        let mut tracker = Tracker::new(TrackerSettings::default()).unwrap();
+        for t in (0..200).map(f64::from) {
+            _ = tracker.push(&position(offset_s + rate * t, 5e3).with_identity("wrong"));
+            for (name, east) in [("a", 10.0 * t), ("b", -900.0)] {
+                tracker.push(&position(t, east).with_identity(name)).unwrap();
+            }
+        }
+        assert_eq!(tracker.time_s(), Some(199.0), "{rate}");
+        let tracks = tracker.tracks();
+        let a = tracks.iter().find(|track| track.identity.as_deref() == Some("a")).unwrap();
+        assert!((a.estimate.position.x - 1990.0).abs() < 1.0, "{rate}");
+    }
+}
+
+#[test]
+fn the_clock_goes_on_with_the_last_drone() {
+    let mut tracker = Tracker::new(TrackerSettings::default()).unwrap();
+    for t in (0..40).map(f64::from) {
+        tracker.push(&position(t, 10.0 * t).with_identity("stays")).unwrap();
+        if t < 20.0 {
+            tracker.push(&position(t, -900.0).with_identity("lands")).unwrap();
+        }
+        assert!(t < 2.0 || t - tracker.time_s().unwrap() <= 2.0, "{t}");
+    }
+    assert_eq!((tracker.time_s(), tracker.counts().early), (Some(39.0), 0));
+    assert!((tracker.tracks()[0].estimate.position.x - 390.0).abs() < 1.0);
+}
