@@ -21,7 +21,7 @@ pub use airspace::{Airspace, AirspacePredictor, BoxForecast, PathPoint, Possible
 pub use bounding_box::BoundingBox;
 pub use detection::{Detection, Frame, ObjectDetector, Payload, PixelBox};
 pub use error::{Error, StageError};
-pub use file::write_atomically;
+pub use file::{read_within, write_atomically};
 pub use forecast::{Forecast, TrajectoryForecaster};
 pub use geodesy::{Ecef, EllipsoidHeight, Geodetic, Latitude, LocalFrame, Longitude, wrap_angle};
 pub use history::History;

@@ -132,7 +132,9 @@ impl AirspaceModel {
         observer: Observer,
     ) -> Result<Self, Error> {
         let description = Description { settings: settings.clone(), margin_factors: [1.0; 2] };
-        let mut fitted = Self::untrained(set.preprocessing.clone(), description, Experts::new)?;
+        let init = &mut Init::new(settings.training.seed, &Device::flex());
+        let mut fitted =
+            Self::untrained(set.preprocessing.clone(), description, Experts::new, init)?;
         if !Arc::ptr_eq(&classifier.preprocessing, &set.preprocessing) {
             return Err(Error::DifferentSets);
         }
@@ -172,13 +174,19 @@ impl AirspaceModel {
         preprocessing: Arc<Preprocessing>,
         description: Description,
     ) -> Result<Self, Error> {
-        Self::untrained(preprocessing, description, Experts::blank)
+        Self::untrained(
+            preprocessing,
+            description,
+            Experts::blank,
+            &mut Init::blank(&Device::flex()),
+        )
     }
 
     fn untrained(
         preprocessing: Arc<Preprocessing>,
         description: Description,
         experts: fn(&NetworkSettings, usize, Inputs, &mut Init) -> Experts,
+        init: &mut Init,
     ) -> Result<Self, Error> {
         let settings = &description.settings;
         settings.check()?;
@@ -188,7 +196,6 @@ impl AirspaceModel {
         }
         let inputs = preprocessing.inputs;
         let count = if settings.expert_per_class { preprocessing.classes.len() } else { 1 };
-        let init = &mut Init::new(settings.training.seed, &Device::flex());
         let experts = experts(&settings.expert, count, inputs, init);
         let paths =
             settings.paths.as_ref().map(|network| Paths::new(network, inputs.layout(), init));

@@ -153,7 +153,8 @@ impl Classifier {
     ) -> Result<Self, Error> {
         let description =
             Description { settings: settings.clone(), temperature: 1.0, novelty_threshold: 1.0 };
-        let mut fitted = Self::untrained(set.preprocessing.clone(), description)?;
+        let init = &mut Init::new(settings.training.seed, &Device::flex());
+        let mut fitted = Self::untrained(set.preprocessing.clone(), description, init)?;
         let outputs = settings.outputs(set.classes().len());
         if !set.training().iter().any(|example| example.class + 1 == outputs) {
             return Err(
@@ -197,9 +198,18 @@ impl Classifier {
         &self.preprocessing.classes
     }
 
-    pub(crate) fn untrained(
+    /// A classifier whose weights are yet to be loaded.
+    pub(crate) fn blank(
         preprocessing: Arc<Preprocessing>,
         description: Description,
+    ) -> Result<Self, Error> {
+        Self::untrained(preprocessing, description, &mut Init::blank(&Device::flex()))
+    }
+
+    fn untrained(
+        preprocessing: Arc<Preprocessing>,
+        description: Description,
+        init: &mut Init,
     ) -> Result<Self, Error> {
         let settings = &description.settings;
         settings.check()?;
@@ -208,7 +218,6 @@ impl Classifier {
         check("the temperature", temperature, temperature >= 1.0, "at least 1")?;
         check("the novelty threshold", threshold, threshold >= LOWEST_THRESHOLD, "at least 1e-6")?;
         let (layout, width) = (preprocessing.inputs.layout(), settings.network.embedding_width());
-        let init = &mut Init::new(settings.training.seed, &Device::flex());
         let network = Network::new(
             &settings.network,
             layout,

@@ -185,7 +185,7 @@ impl IntentModel {
     ) -> Result<Self, Error> {
         description.preprocessing.check()?;
         let preprocessing = Arc::new(description.preprocessing);
-        let mut classifier = Classifier::untrained(preprocessing.clone(), description.classifier)?;
+        let mut classifier = Classifier::blank(preprocessing.clone(), description.classifier)?;
         let mut airspace = AirspaceModel::blank(preprocessing, description.airspace)?;
         (classifier.networks, airspace.networks) =
             weights.apply((classifier.networks, airspace.networks))?;

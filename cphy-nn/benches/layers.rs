@@ -1,8 +1,12 @@
-//! The fused layers, forward and backward, at the sizes of the intent network.
+//! The fused layers, forward and backward, at the sizes of the intent network, and a block of the
+//! detector.
 
 use cphy_nn::burn::module::Module;
 use cphy_nn::burn::tensor::{Device, Tensor};
-use cphy_nn::{Activation, Cell, Conv1d, Directions, Init, Recurrent};
+use cphy_nn::{
+    Activation, Cell, Conv1d, ConvNet, Directions, FoldedNet, Graph, Images, Init, Precision,
+    Recurrent,
+};
 use criterion::Criterion;
 
 fn time<M: Module>(
@@ -29,5 +33,16 @@ fn main() {
     let lstm = Recurrent::new(Cell::Lstm, [32, 20], Directions::Both, init);
     time(&mut c, "lstm", lstm, Recurrent::forward);
     time(&mut c, "conv", Conv1d::new([32, 32], 12, 2, Activation::Swish, init), Conv1d::forward);
+
+    let mut graph = Graph::new(Activation::Swish);
+    let halved = graph.halve(Graph::IMAGE, 64);
+    let block = graph.bottleneck(halved, true);
+    graph.output(block, &[0.0; 27]);
+    let network = ConvNet::new(graph, init);
+    let images = Images { bytes: &[100; 3 * 104 * 104], size: [104; 2] };
+    for precision in [Precision::Fastest, Precision::Full] {
+        let folded = FoldedNet::new(&network, precision);
+        c.bench_function(&format!("folded/{precision:?}"), |b| b.iter(|| folded.forward(images)));
+    }
     c.final_summary();
 }

@@ -17,9 +17,6 @@ pub enum Error {
         /// What the file system reported.
         source: std::io::Error,
     },
-    /// The model file is past [`ModelFile::MAX_BYTES`](crate::ModelFile::MAX_BYTES).
-    #[error("the model file is larger than the limit of 1 GiB")]
-    TooLarge,
     /// The bytes are not a sound model file.
     #[error("not a usable model file: {cause}")]
     Malformed {

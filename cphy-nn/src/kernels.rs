@@ -5,6 +5,7 @@ mod bfloat;
 mod bridge;
 mod cell;
 mod convolution;
+mod filter;
 mod fixed_dense;
 #[cfg(any(feature = "cuda", feature = "wgpu"))]
 mod gpu;
@@ -31,6 +32,7 @@ pub use activation::Activation;
 pub(crate) use bfloat::{Bfloat, larger_halves, pack};
 pub use cell::Cell;
 pub(crate) use convolution::Convolution;
+pub(crate) use filter::Filter;
 pub(crate) use fixed_dense::FixedDense;
 pub(crate) use image_convolution::ImageConvolution;
 pub(crate) use matrix::LANES;
@@ -41,7 +43,7 @@ pub(crate) use pooling::SoftmaxPooling;
 pub(crate) use recurrence::Recurrence;
 pub(crate) use recycling::Recycler;
 pub(crate) use rescale::{Rescale, Sums};
-pub(crate) use sweep::{Filter, Source, Sweep};
+pub(crate) use sweep::{Source, Sweep};
 pub(crate) use windows::{Gather, Windows};
 
 type CpuTensor = FloatTensor<Flex>;

@@ -26,13 +26,18 @@ pub use recurrent::{Directions, Recurrent};
 #[derive(Debug)]
 pub struct Init {
     device: Device,
-    random: Xoshiro256PlusPlus,
+    random: Option<Xoshiro256PlusPlus>,
 }
 
 impl Init {
     /// Draws from `seed`, for a model on `device`.
     pub fn new(seed: u64, device: &Device) -> Self {
-        Self { device: device.clone(), random: Xoshiro256PlusPlus::seed_from_u64(seed) }
+        Self { device: device.clone(), random: Some(Xoshiro256PlusPlus::seed_from_u64(seed)) }
+    }
+
+    /// Zeros, for a model whose weights are about to be [replaced](crate::Weights::apply).
+    pub fn blank(device: &Device) -> Self {
+        Self { device: device.clone(), random: None }
     }
 
     /// Glorot's uniform weights for a map from `inputs` to `outputs` values.
@@ -43,8 +48,10 @@ impl Init {
         outputs: usize,
     ) -> Param<Tensor<3>> {
         let limit = (6.0 / (inputs + outputs) as f32).sqrt();
-        let draws = (0..shape.iter().product()).map(|_| self.random.random_range(-limit..limit));
-        let values = draws.collect();
+        let mut values = vec![0.0; shape.iter().product()];
+        if let Some(random) = &mut self.random {
+            values.fill_with(|| random.random_range(-limit..limit));
+        }
         self.parameter(shape, values)
     }
 

@@ -1,6 +1,4 @@
 use std::collections::HashMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use safetensors::tensor::TensorView;
@@ -12,6 +10,7 @@ use crate::weights::Array;
 use crate::{Error, Weights};
 
 const FORMAT_VERSION: u32 = 1;
+const LIMIT_MIB: u64 = 1024;
 /// All metadata sits under one key, because safetensors writes its keys in no fixed order.
 const KEY: &str = "cphy";
 
@@ -40,11 +39,6 @@ struct Header<Description> {
 #[derive(Deserialize)]
 struct Version {
     format_version: u32,
-}
-
-impl ModelFile<()> {
-    /// The size of the largest file that is read.
-    pub const MAX_BYTES: u64 = 1 << 30;
 }
 
 impl<Description: Serialize> ModelFile<Description> {
@@ -129,15 +123,10 @@ impl<Description: DeserializeOwned> ModelFile<Description> {
     /// Reads a model of `kind` from `path`.
     ///
     /// # Errors
-    /// Those of [`from_bytes`](Self::from_bytes), [`Error::Io`] and [`Error::TooLarge`].
+    /// Those of [`from_bytes`](Self::from_bytes), and [`Error::Io`], also for a file over 1 GiB.
     pub fn load(kind: &'static str, path: &Path) -> Result<Self, Error> {
         let failed = |source| Error::Io { action: "read", path: path.to_owned(), source };
-        let file = File::open(path).map_err(failed)?;
-        if file.metadata().map_err(failed)?.len() > ModelFile::MAX_BYTES {
-            return Err(Error::TooLarge);
-        }
-        let mut bytes = Vec::new();
-        file.take(ModelFile::MAX_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+        let bytes = cphy_core::read_within(path, LIMIT_MIB).map_err(failed)?;
         Self::from_bytes(kind, &bytes)
     }
 }

@@ -33,6 +33,11 @@ impl Weights {
         weights
     }
 
+    /// How many numbers there are, which bounds the size of any model that they can fill.
+    pub fn count(&self) -> usize {
+        self.0.values().map(|array| array.values.len()).sum()
+    }
+
     /// `model` with these parameters in place of its own. Arrays that it has no use for are ignored.
     ///
     /// # Errors

@@ -10,7 +10,7 @@ use crate::{Error, Forecaster, ForecasterSettings, TimeSeries};
 /// How [`forecast_flight`] walks through a flight.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct WalkSettings {
+pub struct FlightForecastSettings {
     /// The seconds to fit on, from the first sample: 60 by default.
     pub fit_s: f64,
     /// How far ahead to forecast: 15 s by default.
@@ -22,7 +22,7 @@ pub struct WalkSettings {
     pub forecaster: ForecasterSettings,
 }
 
-impl Default for WalkSettings {
+impl Default for FlightForecastSettings {
     fn default() -> Self {
         let forecaster = ForecasterSettings::default();
         Self { fit_s: 60.0, horizon_s: 15.0, online_updates: true, forecaster }
@@ -44,7 +44,7 @@ pub struct FlightForecast {
 /// [`Error::NothingAfterFit`], or [`Error::Invalid`] for a setting out of range.
 pub fn forecast_flight(
     flight: &Trajectory,
-    settings: &WalkSettings,
+    settings: &FlightForecastSettings,
 ) -> Result<FlightForecast, Error> {
     let fit_s = InputError::check(
         "the time to fit on",

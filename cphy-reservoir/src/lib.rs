@@ -15,6 +15,6 @@ mod vector;
 pub use continuous::{ContinuousReservoir, ContinuousReservoirSettings, Readout};
 pub use echo_state::{EchoState, EchoStateSettings};
 pub use error::Error;
-pub use flight::{FlightForecast, ReservoirForecaster, WalkSettings, forecast_flight};
+pub use flight::{FlightForecast, FlightForecastSettings, ReservoirForecaster, forecast_flight};
 pub use forecaster::{Forecaster, ForecasterSettings, Prediction};
 pub use series::TimeSeries;

@@ -1,7 +1,6 @@
 //! The saved form of a model: a line of JSON that gives its sizes, then its numbers in
 //! little-endian order, and then the CRC-32 of all that.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -12,7 +11,7 @@ use crate::Error;
 const FORMAT_VERSION: u64 = 1;
 const MOST_HEADER_BYTES: usize = 1 << 16;
 /// Above the largest model that can be fitted.
-const MOST_BYTES: u64 = 2 << 30;
+const MOST_MIB: u64 = 2048;
 
 pub(crate) trait Saved: Clone {
     const KIND: &'static str;
@@ -163,20 +162,8 @@ pub(crate) fn save(model: &impl Saved, path: &Path) -> Result<(), Error> {
 }
 
 pub(crate) fn load<Model: Saved>(path: &Path) -> Result<Model, Error> {
-    let read = || {
-        let (file, mut bytes) = (std::fs::File::open(path)?, Vec::new());
-        // A pipe has no length, so the reading is limited too.
-        if file.metadata()?.len() > MOST_BYTES
-            || file.take(MOST_BYTES + 1).read_to_end(&mut bytes)? as u64 > MOST_BYTES
-        {
-            return Err(std::io::Error::new(
-                std::io::ErrorKind::FileTooLarge,
-                "it is over the limit of 2 GiB",
-            ));
-        }
-        Ok(bytes)
-    };
-    from_bytes(&read().map_err(|source| Error::File { path: path.into(), source })?)
+    let bytes = cphy_core::read_within(path, MOST_MIB);
+    from_bytes(&bytes.map_err(|source| Error::File { path: path.into(), source })?)
 }
 
 /// Gives a [`Saved`] type its public methods.

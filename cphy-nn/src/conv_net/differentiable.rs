@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use burn::module::Param;
 use burn::tensor::Tensor;
+use fearless_simd::Level;
 
 use super::graph::Operation;
 use super::{ConvNet, GREY, Layer, SPAN, enlarged, pooled};
@@ -32,7 +33,7 @@ impl ConvNet {
                 let inputs = node.inputs.iter().map(|map| enlarged(maps[map.0].clone(), size));
                 let mut map = inputs.reduce(|a, b| Tensor::cat(vec![a, b], 2)).expect("an input");
                 map = match graph.weight_shape(node) {
-                    None => pooled(map, size),
+                    None => pooled(map, size, Some(Level::new())),
                     Some([taps, channels, _]) => {
                         if taps > 1 {
                             let step = node.stride / stride;

@@ -50,7 +50,8 @@ mod x86 {
     use fearless_simd::{Avx512, Level, f32x16};
 
     use crate::kernels::Sweep;
-    use crate::kernels::sweep::{Band, Numbers};
+    use crate::kernels::filter::Numbers;
+    use crate::kernels::sweep::Band;
 
     /// Proof that the processor has AVX-512 with bfloat16.
     #[derive(Clone, Copy)]

@@ -1,13 +1,14 @@
 use cphy_core::nalgebra::Rotation3;
 use cphy_core::{Enu, Forecast, Trajectory, TrajectoryForecaster};
 use cphy_reservoir::{
-    Error, ForecasterSettings, ReservoirForecaster, WalkSettings, forecast_flight,
+    Error, FlightForecastSettings, ForecasterSettings, ReservoirForecaster, forecast_flight,
 };
 
 use crate::{clock, figure_of_eight, simulate};
 
 fn walk(flight: &Trajectory, fit_s: f64, horizon_s: f64) -> Vec<Forecast> {
-    let settings = WalkSettings { fit_s, horizon_s, online_updates: false, ..Default::default() };
+    let settings =
+        FlightForecastSettings { fit_s, horizon_s, online_updates: false, ..Default::default() };
     forecast_flight(flight, &settings).unwrap().predictions
 }
 
@@ -68,7 +69,7 @@ fn intervals_around_noise_cover_as_asked() {
     let flight = simulate(clock(10.0, 400.0), 2.0, |_| Enu::zeros());
     for coverage in [0.6, 0.9] {
         let forecaster = ForecasterSettings { coverage, ..Default::default() };
-        let settings = WalkSettings {
+        let settings = FlightForecastSettings {
             horizon_s: 1.0,
             online_updates: false,
             forecaster,
@@ -117,7 +118,8 @@ fn the_stage_answers_from_a_single_sample() {
 #[test]
 fn a_walk_needs_something_after_the_fit() {
     let flight = simulate(clock(1.0, 60.0), 0.0, figure_of_eight);
-    let fit = |fit_s| forecast_flight(&flight, &WalkSettings { fit_s, ..Default::default() });
+    let fit =
+        |fit_s| forecast_flight(&flight, &FlightForecastSettings { fit_s, ..Default::default() });
     assert!(matches!(fit(60.0), Err(Error::NothingAfterFit { .. })));
     assert!(matches!(fit(f64::NAN), Err(Error::Invalid(_))));
     assert_eq!(fit(0.0).unwrap().predictions.len(), 60);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use cphy_core::{Enu, Trajectory};
 use cphy_io::{Table, read_flights};
-use cphy_reservoir::{WalkSettings, forecast_flight};
+use cphy_reservoir::{FlightForecastSettings, forecast_flight};
 
 use crate::simulate;
 
@@ -27,7 +27,7 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, flight: &Trajectory, settings: &WalkSettings) {
+    fn add(&mut self, flight: &Trajectory, settings: &FlightForecastSettings) {
         let predictions = forecast_flight(flight, settings).unwrap().predictions;
         for (forecast, now) in predictions.iter().rev().zip(flight.samples().iter().rev()) {
             let Some(truth) = flight.position_at(now.time_s + settings.horizon_s) else { continue };
@@ -95,7 +95,7 @@ fn telemetry(kind: &str) -> Tally {
         for run in &runs {
             tally.add(
                 run,
-                &WalkSettings {
+                &FlightForecastSettings {
                     fit_s: run.duration_s() / 2.0,
                     horizon_s,
                     online_updates: false,
@@ -152,8 +152,12 @@ fn reference_real_flights_beat_the_baselines() {
             let mut tallies = BTreeMap::<&str, Tally>::new();
             for (source, flight) in &flights {
                 let fit_s = flight.duration_s() / 2.0;
-                let settings =
-                    WalkSettings { fit_s, horizon_s, online_updates, ..Default::default() };
+                let settings = FlightForecastSettings {
+                    fit_s,
+                    horizon_s,
+                    online_updates,
+                    ..Default::default()
+                };
                 let names = if online_updates { &["all online"][..] } else { &["all", source] };
                 names
                     .iter()

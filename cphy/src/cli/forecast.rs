@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cphy::reservoir::{WalkSettings, forecast_flight};
+use cphy::reservoir::{FlightForecastSettings, forecast_flight};
 
 use crate::input::Reading;
 use crate::output::{Output, warn};
@@ -12,10 +12,10 @@ pub struct Forecast {
     /// A CSV, ULog, DataFlash, tlog or GPX file.
     file: PathBuf,
     /// How much of the flight to fit on.
-    #[arg(long, value_name = "S", default_value_t = WalkSettings::default().fit_s)]
+    #[arg(long, value_name = "S", default_value_t = FlightForecastSettings::default().fit_s)]
     fit_seconds: f64,
     /// How far ahead to forecast.
-    #[arg(long, value_name = "H", default_value_t = WalkSettings::default().horizon_s)]
+    #[arg(long, value_name = "H", default_value_t = FlightForecastSettings::default().horizon_s)]
     horizon_seconds: f64,
     /// Stop learning after the fit, instead of from each sample that has passed.
     #[arg(long)]
@@ -34,11 +34,11 @@ impl Forecast {
         if count > 1 && self.flight.is_none() {
             warn([format!("this is the first of {count} flights; choose another with --flight")]);
         }
-        let settings = WalkSettings {
+        let settings = FlightForecastSettings {
             fit_s: self.fit_seconds,
             horizon_s: self.horizon_seconds,
             online_updates: !self.frozen,
-            ..WalkSettings::default()
+            ..FlightForecastSettings::default()
         };
         let forecast = || {
             let flight = flights.get(self.flight.map_or(0, |number| number.get() - 1));

@@ -1,9 +1,9 @@
 //! Users' text files.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use cphy_core::read_within;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use serde::de::DeserializeOwned;
 
@@ -28,17 +28,5 @@ pub(super) fn decoded<R: Read>(bytes: R) -> encoding_rs_io::DecodeReaderBytes<R,
 }
 
 pub(super) fn read_text(path: &Path, limit_mib: u64) -> io::Result<String> {
-    io::read_to_string(decoded(&read_bytes(path, limit_mib)?[..]))
-}
-
-pub(super) fn read_bytes(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
-    let (file, limit, mut bytes) = (File::open(path)?, limit_mib << 20, Vec::new());
-    // A pipe has no size until it has been read.
-    if file.metadata()?.len() > limit
-        || file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit
-    {
-        let message = format!("it is larger than the limit of {limit_mib} MiB");
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
-    }
-    Ok(bytes)
+    io::read_to_string(decoded(&read_within(path, limit_mib)?[..]))
 }

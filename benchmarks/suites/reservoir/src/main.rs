@@ -5,8 +5,8 @@ use std::hint::black_box;
 use cphy_bench_harness::{Result, serve, time};
 use cphy_core::{Sample, Trajectory, TrajectoryForecaster};
 use cphy_reservoir::{
-    ContinuousReservoir, ContinuousReservoirSettings, EchoState, EchoStateSettings, Forecaster,
-    ReservoirForecaster, TimeSeries, WalkSettings, forecast_flight,
+    ContinuousReservoir, ContinuousReservoirSettings, EchoState, EchoStateSettings,
+    FlightForecastSettings, Forecaster, ReservoirForecaster, TimeSeries, forecast_flight,
 };
 use serde::Deserialize;
 
@@ -33,7 +33,7 @@ enum Request {
     ForecasterReload(Flight),
     Walk {
         flight: Flight,
-        settings: WalkSettings,
+        settings: FlightForecastSettings,
     },
 }
 

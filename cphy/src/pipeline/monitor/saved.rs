@@ -8,7 +8,6 @@ use cphy_core::Sample;
 use serde::{Deserialize, Serialize};
 
 use super::{Error, Monitor, Stages, State};
-use crate::pipeline::text::read_bytes;
 
 const FORMAT_VERSION: u32 = 1;
 /// A track takes about 20 kB, so this is room for the tracker's default limit of 100,000.
@@ -53,7 +52,7 @@ impl Monitor {
     ) -> Result<Self, Error> {
         let path = path.as_ref();
         let failed = |source| Error::LoadState { path: path.to_owned(), source };
-        let json = read_bytes(path, MAX_MIB).map_err(failed)?;
+        let json = cphy_core::read_within(path, MAX_MIB).map_err(failed)?;
         let saved = serde_json::from_slice::<Saved<State>>(&json);
         // A later version need not parse as this one, so its number is then read alone.
         let found = match &saved {
