@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use cphy_core::PixelBox;
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use image::ImageFormat;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use crate::classes::check_classes;
 use crate::error::printable;
 use crate::{Class, Error, Picture, Role};
+
+const TEXT_LIMIT_MIB: u64 = 256;
 
 /// Labelled images, split for training and validation.
 #[derive(Debug, Clone, PartialEq)]
@@ -82,7 +85,8 @@ impl Dataset {
     ///
     /// An image's labels are in the `.txt` file of its name, with the last `images` in its path
     /// changed to `labels`. Each line is `class x y width height`: the box's centre and size as
-    /// shares of the image. An image without such a file holds no object.
+    /// shares of the image. An image without such a file holds no object. Text files may have up to
+    /// 256 MiB.
     ///
     /// # Errors
     /// [`Error::Io`], [`Error::BadDataset`], [`Error::BadClass`], and [`Error::BadLabel`] with the
@@ -91,7 +95,7 @@ impl Dataset {
         let path = path.as_ref();
         let path = &if path.is_dir() { path.join("data.yaml") } else { path.to_owned() };
         let bad = |cause: String| Error::BadDataset { path: path.clone(), cause: printable(cause) };
-        let text = fs::read_to_string(path).map_err(Error::reading(path))?;
+        let text = read_text(path).map_err(Error::reading(path))?;
         let description: Description =
             serde_norway::from_str(&text).map_err(|cause| bad(cause.to_string()))?;
         let classes = description.classes().map_err(bad)?;
@@ -185,23 +189,28 @@ impl Label {
 /// The images under a folder, by name, or those that a text file lists.
 fn image_files(place: &Path) -> Result<Vec<PathBuf>, Error> {
     if place.is_file() {
-        let list = fs::read_to_string(place).map_err(Error::reading(place))?;
+        let list = read_text(place).map_err(Error::reading(place))?;
         let lines = list.lines().map(str::trim).filter(|line| !line.is_empty());
         return Ok(lines.map(|line| place.with_file_name("").join(line)).collect());
     }
-    let entries = fs::read_dir(place)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
-    let (mut entries, mut files) = (entries.map_err(Error::reading(place))?, Vec::new());
-    entries.retain(|path| path.file_name().is_none_or(|name| name.as_encoded_bytes()[0] != b'.'));
-    entries.sort();
-    for path in entries {
-        if path.is_dir() {
-            files.extend(image_files(&path)?);
-        } else if ImageFormat::from_path(&path).is_ok() {
-            files.push(path);
+    let walk = WalkDir::new(place).follow_links(true).sort_by_file_name().into_iter();
+    let mut files = Vec::new();
+    for entry in
+        walk.filter_entry(|it| it.depth() == 0 || it.file_name().as_encoded_bytes()[0] != b'.')
+    {
+        let entry = entry.map_err(|cause| Error::reading(place)(cause.into()))?;
+        if entry.file_type().is_file() && ImageFormat::from_path(entry.path()).is_ok() {
+            files.push(entry.into_path());
         }
     }
     Ok(files)
+}
+
+fn read_text(path: &Path) -> io::Result<String> {
+    let bytes = cphy_core::read_within(path, TEXT_LIMIT_MIB)?;
+    io::read_to_string(
+        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&bytes[..]),
+    )
 }
 
 fn label_file(image: &Path) -> PathBuf {
@@ -213,7 +222,7 @@ fn label_file(image: &Path) -> PathBuf {
 }
 
 fn read_labels(path: &Path, classes: usize) -> Result<Vec<Label>, Error> {
-    let text = match fs::read_to_string(path) {
+    let text = match read_text(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         text => text.map_err(Error::reading(path))?,
     };

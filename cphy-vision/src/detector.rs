@@ -6,7 +6,7 @@ mod payloads;
 mod tiles;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use cphy_core::{Detection, Frame, ObjectDetector, StageError};
 use cphy_nn::burn::module::Module;
@@ -80,9 +80,12 @@ pub(crate) struct Description {
 impl Detector {
     /// The built-in detector of drones, birds, airplanes and helicopters. It reports every payload
     /// as not assessed.
-    pub fn embedded() -> Self {
-        Self::from_bytes(include_bytes!("../models/detector.safetensors"))
-            .expect("the built-in model is sound")
+    pub fn embedded() -> &'static Self {
+        static EMBEDDED: LazyLock<Detector> = LazyLock::new(|| {
+            Detector::from_bytes(include_bytes!("../models/detector.safetensors"))
+                .expect("the built-in model is sound")
+        });
+        &EMBEDDED
     }
 
     /// Reads a file that [`save`](Self::save) wrote.
@@ -116,23 +119,24 @@ impl Detector {
     ///
     /// # Errors
     /// [`Error::Invalid`] names a setting; [`Error::NoHardware`].
-    pub fn with_settings(mut self, settings: DetectSettings) -> Result<Self, Error> {
+    pub fn with_settings(&self, settings: DetectSettings) -> Result<Self, Error> {
         cphy_core::Error::check_share("min_score", settings.min_score)?;
         cphy_core::Error::check_share("max_overlap", settings.max_overlap)?;
         cphy_core::Error::check_positive("max_detections", settings.max_detections as f64)?;
         check_side("tile_px", settings.tile_px, 2 * tiles::OVERLAP_PX)?;
+        let mut detector = self.clone();
         if (settings.hardware, settings.precision)
             != (self.settings.hardware, self.settings.precision)
         {
             let device = settings.hardware.device()?;
-            self.engine = match settings.hardware {
+            detector.engine = match settings.hardware {
                 Hardware::Cpu => {
                     Engine::Cpu(Arc::new(FoldedNet::new(&self.network, settings.precision)))
                 }
                 _ => Engine::Gpu(self.network.clone().to_device(&device), device),
             };
         }
-        Ok(Self { settings, ..self })
+        Ok(Self { settings, ..detector })
     }
 
     /// What it tells apart.
@@ -182,7 +186,10 @@ impl Detector {
             cphy_core::Error::check_positive("an anchor's side", side)?;
         }
         let graph = architecture.graph(classes.len())?;
-        let network = weights.apply(ConvNet::new(graph, &mut Init::new(0, &Device::flex())))?;
+        // A small file must not make a large network.
+        let (count, is_enough) = (weights.count() as f64, weights.count() >= graph.weights());
+        cphy_core::Error::check("weights", count, is_enough, "as many as the architecture has")?;
+        let network = weights.apply(ConvNet::new(graph, &mut Init::blank(&Device::flex())))?;
         Ok(Self::new(description, network))
     }
 

@@ -25,7 +25,7 @@ pub struct Outcome {
 /// The quality of some detections. Average precision (AP) is that of the COCO benchmark.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Scores {
+pub struct DetectionScores {
     /// The number of true objects.
     pub labels: usize,
     /// AP where a match needs an intersection over union of 0.25, which forgives loose labels.
@@ -45,45 +45,45 @@ pub struct Scores {
 /// The scores of one class.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct ClassScores {
+pub struct ScoresOfClass {
     /// Its name.
     pub class: String,
     /// `None` if it has no labels.
-    pub scores: Option<Scores>,
+    pub scores: Option<DetectionScores>,
 }
 
 /// The scores of objects of one size, whatever their class.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct SizeScores {
+pub struct ScoresOfSize {
     /// The range of the square root of a box's area.
     pub size_px: [f64; 2],
     /// Its scores.
-    pub scores: Scores,
+    pub scores: DetectionScores,
 }
 
 /// A detector's quality on labelled images.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Evaluation {
+pub struct DetectorEvaluation {
     /// How many there were.
     pub images: usize,
     /// The lowest score that counts for precision, recall, F1 and the confusion matrix.
     pub min_score: f64,
     /// The mean over the classes that have labels. Its `ap50` and `ap50_95` are the two mAPs.
-    pub mean: Scores,
+    pub mean: DetectionScores,
     /// With all classes but payloads taken as one. `None` if they have no labels.
-    pub any_object: Option<Scores>,
+    pub any_object: Option<DetectionScores>,
     /// Each class, in order.
-    pub classes: Vec<ClassScores>,
+    pub classes: Vec<ScoresOfClass>,
     /// `any_object` for each size that has labels.
-    pub sizes: Vec<SizeScores>,
+    pub sizes: Vec<ScoresOfSize>,
     /// `confusion[true][detected]` by class. The last row counts false alarms, and the last column
     /// missed objects.
     pub confusion: Vec<Vec<usize>>,
 }
 
-impl Evaluation {
+impl DetectorEvaluation {
     /// Scores any detector's `outcomes`, one for each image.
     ///
     /// # Errors
@@ -94,13 +94,13 @@ impl Evaluation {
         let cases: Vec<_> =
             outcomes.iter().map(|outcome| Case::new(outcome, classes)).collect::<Result<_, _>>()?;
         let is_object = |class: usize| !classes[class].is_payload();
-        let class_scores = classes.iter().enumerate().map(|(index, class)| ClassScores {
+        let class_scores = classes.iter().enumerate().map(|(index, class)| ScoresOfClass {
             class: class.name.clone(),
             scores: scores(&cases, &|class| class == index, EVERY_SIZE, min_score),
         });
         let class_scores: Vec<_> = class_scores.collect();
         let sizes = SIZES_PX.array_windows().filter_map(|&size_px| {
-            Some(SizeScores { size_px, scores: scores(&cases, &is_object, size_px, min_score)? })
+            Some(ScoresOfSize { size_px, scores: scores(&cases, &is_object, size_px, min_score)? })
         });
         let mut confusion = vec![vec![0; classes.len() + 1]; classes.len() + 1];
         for case in &cases {
@@ -124,8 +124,8 @@ impl Detector {
     /// that only the detector knows has no labels.
     ///
     /// # Errors
-    /// Those of [`Picture::open`](crate::Picture::open) and [`Evaluation::of`].
-    pub fn evaluate(&self, dataset: &Dataset) -> Result<Evaluation, Error> {
+    /// Those of [`Picture::open`](crate::Picture::open) and [`DetectorEvaluation::of`].
+    pub fn evaluate(&self, dataset: &Dataset) -> Result<DetectorEvaluation, Error> {
         if dataset.val.is_empty() {
             return Err(cphy_core::Error::Empty { what: "val images" }.into());
         }
@@ -133,13 +133,13 @@ impl Detector {
         let is_new = |class: &&Class| dataset.classes.iter().all(|known| known.name != class.name);
         classes.extend(self.classes().iter().filter(is_new).cloned());
         let eager = DetectSettings { min_score: 0.0, ..self.settings.clone() };
-        let eager = self.clone().with_settings(eager)?;
+        let eager = self.with_settings(eager)?;
         let outcomes = dataset.val.par_iter().map(|image| {
             let (picture, labels) = image.load()?;
             Ok(Outcome { labels, detections: eager.detect(picture.frame())? })
         });
         let outcomes: Vec<_> = outcomes.collect::<Result<_, Error>>()?;
-        Evaluation::of(&outcomes, &classes, self.settings.min_score)
+        DetectorEvaluation::of(&outcomes, &classes, self.settings.min_score)
     }
 }
 
@@ -148,13 +148,13 @@ fn scores(
     is_counted: &dyn Fn(usize) -> bool,
     size_px: [f64; 2],
     min_score: f64,
-) -> Option<Scores> {
+) -> Option<DetectionScores> {
     let strict = (0..10).map(|step| 0.5 + f64::from(step) * ((0.95 - 0.5) / 9.0));
     let overlaps: Vec<f64> = [0.25].into_iter().chain(strict).collect();
     let curves = Curve::at_each(&overlaps, cases, is_counted, size_px)?;
     let averages: Vec<f64> = curves.iter().map(Curve::average_precision).collect();
     let [precision, recall] = curves[1].at(min_score);
-    Some(Scores {
+    Some(DetectionScores {
         labels: curves[1].labels,
         ap25: averages[0],
         ap50: averages[1],
@@ -165,13 +165,14 @@ fn scores(
     })
 }
 
-fn mean(classes: &[ClassScores]) -> Result<Scores, cphy_core::Error> {
-    let all: Vec<Scores> = classes.iter().filter_map(|class| class.scores).collect();
+fn mean(classes: &[ScoresOfClass]) -> Result<DetectionScores, cphy_core::Error> {
+    let all: Vec<DetectionScores> = classes.iter().filter_map(|class| class.scores).collect();
     if all.is_empty() {
         return Err(cphy_core::Error::Empty { what: "labels" });
     }
-    let mean = |field: fn(&Scores) -> f64| all.iter().map(field).sum::<f64>() / all.len() as f64;
-    Ok(Scores {
+    let mean =
+        |field: fn(&DetectionScores) -> f64| all.iter().map(field).sum::<f64>() / all.len() as f64;
+    Ok(DetectionScores {
         labels: all.iter().map(|scores| scores.labels).sum(),
         ap25: mean(|scores| scores.ap25),
         ap50: mean(|scores| scores.ap50),

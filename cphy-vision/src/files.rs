@@ -9,7 +9,7 @@ use cphy_nn::{Observer, Progress, StopReason};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Dataset, Detector, Error, Evaluation, FitSettings, Fitted, Picture};
+use crate::{Dataset, Detector, DetectorEvaluation, Error, FitSettings, Fitted, Picture};
 
 /// What was found in some image files.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -42,7 +42,7 @@ pub struct TrainingReport {
     /// Why it ended.
     pub stop_reason: StopReason,
     /// The saved detector's quality on the `val` images, if there are any.
-    pub evaluation: Option<Evaluation>,
+    pub evaluation: Option<DetectorEvaluation>,
 }
 
 impl Detector {

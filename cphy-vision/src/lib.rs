@@ -28,11 +28,11 @@ pub use cphy_nn::{
 pub use dataset::{Dataset, Label, LabelledImage};
 pub use detector::{DetectSettings, Detector};
 pub use error::Error;
-pub use evaluation::{ClassScores, Evaluation, Outcome, Scores, SizeScores};
+pub use evaluation::{DetectionScores, DetectorEvaluation, Outcome, ScoresOfClass, ScoresOfSize};
 pub use explanation::Explanation;
 pub use files::{DetectionReport, ImageDetections, TrainingReport, train_detector};
 pub use hardware::Hardware;
 pub use image;
 pub use picture::Picture;
-pub use threat::{Advice, Assessment, Observation, Reason, ThreatSettings};
+pub use threat::{Advice, Observation, ThreatAssessment, ThreatReason, ThreatSettings};
 pub use training::{AugmentationSettings, FitSettings, Fitted};

@@ -154,7 +154,7 @@ pub enum Advice {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Reason {
+pub enum ThreatReason {
     /// It is very unlikely to be a drone.
     NotADrone,
     /// Its payload's level is harmful.
@@ -173,7 +173,7 @@ pub enum Reason {
     Unknown(&'static str),
 }
 
-impl fmt::Display for Reason {
+impl fmt::Display for ThreatReason {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str(match self {
             Self::NotADrone => "it is not a drone",
@@ -193,11 +193,11 @@ impl fmt::Display for Reason {
 /// The scores of one object, and what follows from them.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Assessment {
+pub struct ThreatAssessment {
     /// For a person to act on.
     pub advice: Advice,
     /// The findings, then the unknown inputs.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<ThreatReason>,
     /// P_t = (P_object + D_path)^D_time (Eq. 5).
     pub physical_threat: f64,
     /// L_d = 1 / (1 + exp((d − D_m / 2) / falloff)) for the slant distance d (Eq. 11 to 14).
@@ -225,7 +225,7 @@ impl ThreatSettings {
     ///
     /// # Errors
     /// [`Error::Invalid`] names a setting or an input that is out of range.
-    pub fn assess(&self, seen: &Observation) -> Result<Assessment, Error> {
+    pub fn assess(&self, seen: &Observation) -> Result<ThreatAssessment, Error> {
         self.check()?;
         seen.check()?;
         let mut unknown = Vec::new();
@@ -241,28 +241,30 @@ impl ThreatSettings {
         unknown.extend(inputs.into_iter().filter(|input| input.1).map(|input| input.0));
 
         let harm = match seen.payload_level {
-            Some(level) if level >= self.harmful_level => Reason::HarmfulPayload,
-            Some(_) if physical_threat < self.harmful_threat => Reason::LowThreat,
-            _ => Reason::HighThreat,
+            Some(level) if level >= self.harmful_level => ThreatReason::HarmfulPayload,
+            Some(_) if physical_threat < self.harmful_threat => ThreatReason::LowThreat,
+            _ => ThreatReason::HighThreat,
         };
         let place = match distance_m {
-            0.0 => Reason::Inside,
-            _ if proximity >= 0.5 => Reason::Near,
-            _ => Reason::Far,
+            0.0 => ThreatReason::Inside,
+            _ if proximity >= 0.5 => ThreatReason::Near,
+            _ => ThreatReason::Far,
         };
         let mut advice = match (harm, place) {
-            (Reason::LowThreat, Reason::Far) => Advice::Ignore,
-            (Reason::LowThreat, Reason::Near) | (_, Reason::Far) => Advice::StandBy,
+            (ThreatReason::LowThreat, ThreatReason::Far) => Advice::Ignore,
+            (ThreatReason::LowThreat, ThreatReason::Near) | (_, ThreatReason::Far) => {
+                Advice::StandBy
+            }
             _ => Advice::Alert,
         };
         let mut reasons = vec![harm];
         reasons.extend(seen.distance_m.map(|_| place));
-        reasons.extend(unknown.into_iter().map(Reason::Unknown));
+        reasons.extend(unknown.into_iter().map(ThreatReason::Unknown));
         if seen.drone_probability.is_some_and(|chance| chance < self.least_drone_probability) {
-            (advice, reasons) = (Advice::Ignore, vec![Reason::NotADrone]);
+            (advice, reasons) = (Advice::Ignore, vec![ThreatReason::NotADrone]);
         }
         let danger = physical_threat + self.priority * proximity;
-        Ok(Assessment { advice, reasons, physical_threat, proximity, danger })
+        Ok(ThreatAssessment { advice, reasons, physical_threat, proximity, danger })
     }
 
     /// Eq. 5 to 10. It notes the `unknown` inputs that mattered, apart from the payload.

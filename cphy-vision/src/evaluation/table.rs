@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::{Evaluation, Scores};
+use super::{DetectionScores, DetectorEvaluation};
 
-/// One row of the table of an [`Evaluation`].
-impl fmt::Display for Scores {
+/// One row of the table of an [`DetectorEvaluation`].
+impl fmt::Display for DetectionScores {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { labels, ap25, ap50, ap50_95, precision, recall, f1 } = self;
         write!(
@@ -16,7 +16,7 @@ impl fmt::Display for Scores {
 }
 
 /// The confusion matrix, then the scores of each class, of all together and of each size.
-impl fmt::Display for Evaluation {
+impl fmt::Display for DetectorEvaluation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,

@@ -25,6 +25,11 @@ pub(super) fn distance(a: Colour, b: Colour) -> f32 {
     brightness(std::array::from_fn(|lane| (a[lane] - b[lane]).abs()))
 }
 
+/// A colour less its brightness.
+pub(super) fn tint_of(colour: Colour) -> Colour {
+    colour.map(|level| level - brightness(colour))
+}
+
 pub(super) fn mix(from: Colour, to: Colour, share: f32) -> Colour {
     std::array::from_fn(|lane| from[lane] + (to[lane] - from[lane]) * share)
 }
@@ -48,18 +53,34 @@ pub(super) struct Canvas {
     pub decoys: Vec<PixelBox>,
     /// What a label adds to its object's width and height.
     pub margin_px: [f64; 2],
+    /// The share of the tint behind it that drawn scenery takes on, as fine things do in video.
+    pub bleed: f32,
 }
 
 impl Canvas {
     pub fn grey(side: usize) -> Self {
         let pixels = vec![[GREY.into(); 4]; side * side];
-        Self { side, pixels, labels: Vec::new(), decoys: Vec::new(), margin_px: [0.0; 2] }
+        Self {
+            side,
+            pixels,
+            labels: Vec::new(),
+            decoys: Vec::new(),
+            margin_px: [0.0; 2],
+            bleed: 0.0,
+        }
     }
 
     /// Labels the part of an object at `bounds` that lies in `panel`.
     pub fn label(&mut self, class: usize, bounds: &PixelBox, panel: &PixelBox) {
         self.labels
             .push(Label { class, bounds: grown(bounds, self.margin_px).intersection(panel) });
+    }
+
+    /// Lays `colour` over the share `cover` of the pixel at `[x, y]`.
+    pub fn dab(&mut self, [x, y]: [usize; 2], colour: Colour, cover: f32) {
+        let pixel = &mut self.pixels[y * self.side + x];
+        let tint = tint_of(*pixel);
+        *pixel = mix(*pixel, std::array::from_fn(|i| colour[i] + self.bleed * tint[i]), cover);
     }
 
     /// Whether no label reaches into `area`.

@@ -34,6 +34,7 @@ static CLOUDS: LazyLock<Vec<f32>> = LazyLock::new(|| {
 });
 
 pub(super) fn add(canvas: &mut Canvas, random: &mut Random) {
+    canvas.bleed = random.random_range(-0.3_f32..1.2).clamp(0.0, 0.9);
     if random.random_bool(0.5) {
         add_clouds(canvas, random);
     }
@@ -203,8 +204,7 @@ impl Stroke {
         for (x, y) in rows.flat_map(|y| columns.clone().map(move |x| (x, y))) {
             let cover = 0.5 - self.distance(Point::new(x as f64 + 0.5, y as f64 + 0.5)) / 1.8;
             if cover > 0.0 {
-                let pixel = &mut canvas.pixels[y * canvas.side + x];
-                *pixel = mix(*pixel, colour, cover.min(1.0) as f32);
+                canvas.dab([x, y], colour, cover.min(1.0) as f32);
             }
         }
     }

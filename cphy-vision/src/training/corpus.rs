@@ -131,3 +131,34 @@ fn open(image: &LabelledImage, letterbox_px: Option<usize>) -> Result<Picture, E
     let picture = Picture::open(&image.path)?;
     Ok(letterbox_px.map(|side_px| Picture::fitted(picture.frame(), side_px)).unwrap_or(picture))
 }
+
+#[cfg(test)]
+mod tests {
+    use cphy_core::PixelBox;
+    use image::{Rgb, RgbImage};
+
+    use super::*;
+    use crate::Role;
+
+    #[test]
+    fn even_margins_give_each_object_the_median_margin() {
+        let folder = tempfile::tempdir().unwrap();
+        let image = |(half_px, margin_px): (u32, u32)| {
+            let is_object = |at: u32| (50 - half_px..50 + half_px).contains(&at);
+            let shade = |x, y| Rgb([if is_object(x) && is_object(y) { 20 } else { 180 }; 3]);
+            let path = folder.path().join(format!("{half_px}.png"));
+            Picture(RgbImage::from_fn(100, 100, shade)).save(&path).unwrap();
+            let bounds =
+                PixelBox::around([0.5; 2], [f64::from(2 * half_px + margin_px) / 100.0; 2]);
+            LabelledImage { path, labels: vec![Label { class: 0, bounds }] }
+        };
+        let images = [(2, 30), (3, 10), (5, 14)].map(image);
+        let classes = [Class { name: "drone".into(), role: Role::Drone }];
+        let widths = |evens_margins| {
+            let corpus = Corpus::load(&images, &classes, None, evens_margins).unwrap();
+            corpus.box_sizes().map(|size| size[0].round()).collect::<Vec<_>>()
+        };
+        assert_eq!(widths(false), [34.0, 16.0, 24.0]);
+        assert_eq!(widths(true), [18.0, 20.0, 24.0]);
+    }
+}

@@ -40,8 +40,10 @@ pub(super) fn add_building(canvas: &mut Canvas, random: &mut Random) {
             inside *= cover(at, centre[axis], block.size()[axis] / 2.0);
             open *= cover(at, nearest, pitch * openness[axis]);
         }
-        let pixel = &mut canvas.pixels[y * canvas.side + x];
-        *pixel = mix(*pixel, mix(wall, window.unwrap_or(*pixel), open), inside);
+        match window {
+            Some(window) => canvas.dab([x, y], mix(wall, window, open), inside),
+            None => canvas.dab([x, y], wall, inside * (1.0 - open)),
+        }
     }
     canvas.decoys.push(block);
 }

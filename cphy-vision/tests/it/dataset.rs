@@ -65,3 +65,25 @@ fn a_wrong_description_is_refused_with_its_cause() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn files_as_windows_saves_them_give_the_same_data_set() {
+    let folder = tempfile::tempdir().unwrap();
+    let (description, labels) = ("train: images/train\r\nnames: [drone]", "0 0.5 0.5 0.2 0.1\r\n");
+    let plain = open(folder.path(), description, labels).unwrap();
+    let marked =
+        open(folder.path(), &format!("\u{feff}{description}"), &format!("\u{feff}{labels}"));
+    assert_eq!(marked.unwrap(), plain);
+    let wide =
+        format!("\u{feff}{labels}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    fs::write(folder.path().join("labels/train/a.txt"), wide).unwrap();
+    assert_eq!(Dataset::open(folder.path()).unwrap(), plain);
+}
+
+#[test]
+fn a_file_past_the_limit_is_refused_unread() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::File::create(folder.path().join("data.yaml")).unwrap().set_len((256 << 20) + 1).unwrap();
+    let Err(Error::Io { source, .. }) = Dataset::open(folder.path()) else { panic!("not refused") };
+    assert!(source.to_string().contains("256 MiB"));
+}

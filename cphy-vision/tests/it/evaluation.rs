@@ -1,4 +1,4 @@
-use cphy_vision::{Class, Evaluation, Label, Outcome, PixelBox, Role};
+use cphy_vision::{Class, DetectorEvaluation, Label, Outcome, PixelBox, Role};
 
 use crate::{class, detection};
 
@@ -35,7 +35,7 @@ fn outcomes() -> Vec<Outcome> {
 
 #[test]
 fn average_precision_agrees_with_pycocotools() {
-    let evaluation = Evaluation::of(&outcomes(), &classes(), 0.25).unwrap();
+    let evaluation = DetectorEvaluation::of(&outcomes(), &classes(), 0.25).unwrap();
     let any = evaluation.any_object.unwrap();
     let small = evaluation.sizes.iter().find(|size| size.size_px == [16.0, 32.0]).unwrap();
     // From pycocotools 2.0.11 on the same boxes.
@@ -57,12 +57,12 @@ fn confusions_misses_and_false_alarms_are_counted() {
     let found = [("a", 0.9, 0.0), ("b", 0.8, 50.0), ("a", 0.7, 200.0), ("b", 0.1, 100.0)];
     let detections = found.map(|(name, score, x)| detection(name, score, at(x))).to_vec();
     let mut outcomes = [Outcome { labels: labels.to_vec(), detections }];
-    let evaluation = Evaluation::of(&outcomes, &classes(), 0.25).unwrap();
+    let evaluation = DetectorEvaluation::of(&outcomes, &classes(), 0.25).unwrap();
     assert_eq!(evaluation.confusion, [[1, 1, 0, 0], [0, 0, 0, 1], [0; 4], [1, 0, 0, 0]]);
     let first = evaluation.classes[0].scores.unwrap();
     assert_eq!([first.precision, first.recall, first.f1], [0.5; 3]);
     assert_eq!(evaluation.classes[2].scores, None);
 
     outcomes[0].detections[0].score = f64::NAN;
-    assert!(Evaluation::of(&outcomes, &classes(), 0.25).is_err());
+    assert!(DetectorEvaluation::of(&outcomes, &classes(), 0.25).is_err());
 }

@@ -106,3 +106,21 @@ fn annotation_outlines_a_box_and_leaves_its_inside() {
     let is_drawn = |place| image[place] != Rgb([0; 3]);
     assert!([(39, 50), (60, 50), (50, 60)].into_iter().all(is_drawn) && !is_drawn((50, 50)));
 }
+
+/// Video softens and tints small things, and the training images are all from video.
+#[test]
+fn a_sharp_grey_speck_is_found_as_a_soft_one_is() {
+    for (sky, shade) in [([110, 150, 210], 40), ([180, 182, 190], 60), ([70, 110, 190], 240)] {
+        let is_speck = |x: u32, y: u32| (60..68).contains(&x) && (44..48).contains(&y);
+        let sharp =
+            RgbImage::from_fn(128, 96, |x, y| Rgb(if is_speck(x, y) { [shade; 3] } else { sky }));
+        for image in [cphy_vision::image::imageops::blur(&sharp, 0.8), sharp] {
+            let found =
+                Detector::embedded().detect(Picture::from_image(image).unwrap().frame()).unwrap();
+            assert!(
+                found.len() == 1 && found[0].bounds.contains([64.0, 46.0]),
+                "{sky:?} {found:?}"
+            );
+        }
+    }
+}

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use cphy_vision::image::RgbImage;
 use cphy_vision::image::imageops::replace;
-use cphy_vision::{Dataset, DetectSettings, Detector, Picture, PixelBox};
+use cphy_vision::{Dataset, DetectSettings, Detector, Picture, PixelBox, Precision};
 
 fn datasets() -> Vec<Dataset> {
     let folder = PathBuf::from(std::env::var_os("CPHY_DATA").expect("CPHY_DATA")).join("images");
@@ -22,8 +22,8 @@ fn reference_accuracy_does_not_fall_below_the_model_card() {
     for dataset in datasets() {
         let evaluation = Detector::embedded().evaluate(&dataset).unwrap();
         let drones = evaluation.classes.iter().find(|class| class.class == "drone").unwrap();
-        assert!(evaluation.any_object.unwrap().ap50 >= 0.6, "{evaluation:?}");
-        assert!(drones.scores.unwrap().ap50 >= 0.5, "{evaluation:?}");
+        assert!(evaluation.any_object.unwrap().ap50 >= 0.66, "{evaluation:?}");
+        assert!(drones.scores.unwrap().ap50 >= 0.64, "{evaluation:?}");
     }
 }
 
@@ -32,7 +32,7 @@ fn reference_accuracy_does_not_fall_below_the_model_card() {
 fn reference_objects_survive_the_tiling_of_a_large_frame() {
     let whole = Detector::embedded();
     let small_tiles = DetectSettings { tile_px: 384, min_score: 0.1, ..DetectSettings::default() };
-    let tiled = whole.clone().with_settings(small_tiles).unwrap();
+    let tiled = whole.with_settings(small_tiles).unwrap();
     for dataset in datasets() {
         let (mut mosaic, mut expected) = (RgbImage::new(0, 0), Vec::new());
         for image in dataset.val.iter().step_by(dataset.val.len().div_ceil(8)) {
@@ -53,6 +53,22 @@ fn reference_objects_survive_the_tiling_of_a_large_frame() {
         assert!(!expected.is_empty());
         for bounds in expected {
             assert_eq!(found.iter().filter(|found| found.bounds.iou(&bounds) > 0.5).count(), 1);
+        }
+    }
+}
+
+#[test]
+#[ignore = "reads CPHY_DATA"]
+fn reference_the_fastest_precision_finds_what_f32_finds() {
+    let fastest = Detector::embedded();
+    let full = DetectSettings { precision: Precision::Full, min_score: 0.2, ..Default::default() };
+    let full = fastest.with_settings(full).unwrap();
+    for image in datasets().iter().flat_map(|dataset| dataset.val.iter().step_by(8)) {
+        let (picture, _) = image.load().unwrap();
+        let expected = full.detect(picture.frame()).unwrap();
+        for found in fastest.detect(picture.frame()).unwrap() {
+            let twin = expected.iter().find(|twin| twin.bounds.iou(&found.bounds) > 0.95);
+            assert!((twin.unwrap().score - found.score).abs() < 0.03, "{found:?}, {twin:?}");
         }
     }
 }

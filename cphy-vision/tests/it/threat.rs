@@ -1,4 +1,4 @@
-use cphy_vision::{Advice, Observation, Payload, Reason, Role, ThreatSettings};
+use cphy_vision::{Advice, Observation, Payload, Role, ThreatReason, ThreatSettings};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
@@ -27,7 +27,7 @@ fn the_scores_follow_the_equations() {
     let (threat, proximity) = ((object + 0.15).sqrt(), 1.0 / (1.0 + std::f64::consts::E));
     assert!((assessed.physical_threat - threat).abs() < 1e-12);
     assert!((assessed.danger - threat - proximity).abs() < 1e-12);
-    assert_eq!(assessed.reasons, [Reason::HighThreat, Reason::Far]);
+    assert_eq!(assessed.reasons, [ThreatReason::HighThreat, ThreatReason::Far]);
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn a_payload_that_was_not_assessed_is_unknown_and_not_harmless() {
     let far = Observation { payload_level: None, distance_m: Some(5000.0), ..known() };
     let assessed = ThreatSettings::camera_only().assess(&far).unwrap();
     assert_eq!(assessed.advice, Advice::StandBy);
-    assert!(assessed.reasons.contains(&Reason::Unknown("payload_level")));
+    assert!(assessed.reasons.contains(&ThreatReason::Unknown("payload_level")));
     assert!(
         ThreatSettings::default()
             .assess(&Observation { distance_m: Some(f64::NAN), ..far })

@@ -113,7 +113,7 @@ fn fine_tuning_leaves_frozen_layers_alone() {
 
     let tuned = start.fine_tune(&dataset, &settings, observer).unwrap().detector;
     assert_eq!(tuned.classes(), dataset.classes);
-    let files = [&start, &tuned].map(|detector| bytes(detector, folder.path()));
+    let files = [start, &tuned].map(|detector| bytes(detector, folder.path()));
     let [before, after] =
         files.each_ref().map(|bytes| safetensors::SafeTensors::deserialize(bytes).unwrap());
     for part in ["weight", "affine", "moments"] {

@@ -27,7 +27,7 @@ impl DetectorChoice {
     fn load(&self) -> Result<Detector> {
         let detector = match &self.model {
             Some(path) => Detector::load(path).with_context(|| path.display().to_string())?,
-            None => Detector::embedded(),
+            None => Detector::embedded().clone(),
         };
         let Self { min_score, hardware, .. } = *self;
         Ok(detector.with_settings(DetectSettings { min_score, hardware, ..Default::default() })?)

@@ -11,6 +11,7 @@ use cphy::intent::{
     self, IntentExplanationSettings, IntentModel, IntentSettings, LabelledFlight, Mission,
 };
 use cphy::pipeline::{Demo, Error, Monitor, MonitorSettings, ReportLines, Situation, Stages};
+use cphy::vision::Detector;
 use cphy::{Measurement, Report, Sample, Trajectory};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -18,7 +19,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use crate::saved_formats::fixture;
+use crate::saved_formats::{drone_with_parcel, fixture};
 
 /// The steps from the root to the place that is changed, and how it is changed.
 type Edit = (Vec<Index>, Change);
@@ -241,6 +242,13 @@ proptest! {
     }
 
     #[test]
+    fn detectors((edits, scaled) in damage()) {
+        let file = std::fs::read(fixture("detector-v1.safetensors")).unwrap();
+        let detector = Detector::from_bytes(&edited_model(&file, &edits, &scaled));
+        assert_finite(&detector.and_then(|detector| detector.detect(drone_with_parcel().frame())).ok());
+    }
+
+    #[test]
     fn monitor_states(edits in edits(), part in select(&["", "/memories", "/tracker/settled"][..])) {
         let mut state = SCENE.0.clone();
         let part = state["monitor"].pointer_mut(part).unwrap();
@@ -273,11 +281,7 @@ proptest! {
                 json!({"sensor": "radar", "range_m": 400.0 + 9.0 * t, "bearing_rad": 0.2, "elevation_rad": 0.1}),
             ][kind].clone();
             bad["time_s"] = t.into();
-            let mut bad = edited(edited(bad, &always), if t % 3.0 == 2.0 { &sometimes } else { &[] });
-            // The tracker trusts small steps, so a clock that creeps ahead does make the others late.
-            if bad["time_s"].as_f64().is_some_and(|time_s| time_s == 2.0 * t) {
-                bad["time_s"] = t.into();
-            }
+            let bad = edited(edited(bad, &always), if t % 3.0 == 2.0 { &sometimes } else { &[] });
             format!("{}\n{bad}\n", json!(good.with_identity("a")))
         });
         let origin = serde_json::from_str(r#"{"latitude": 0, "longitude": 0, "height": 0}"#).unwrap();

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use cphy::intent::IntentModel;
 use cphy::intent::vehicle::{VehicleLog, VehicleModel};
 use cphy::pipeline::{Error, Monitor, Stages};
-use cphy::{Measurement, Report, Sample, Trajectory};
+use cphy::vision::image::{Rgb, RgbImage};
+use cphy::vision::{Detector, Picture};
+use cphy::{Measurement, PixelBox, Report, Sample, Trajectory};
 
 pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -36,6 +38,27 @@ fn a_version_1_vehicle_model_still_tells_its_types_apart() {
         let mut log = VehicleLog::default();
         log.add_track(&Trajectory::new(samples.collect()).unwrap());
         assert_eq!(model.classify(&log).unwrap().label, label);
+    }
+}
+
+const DRONE_AND_PARCEL: [[f64; 4]; 2] = [[30.0, 30.0, 58.0, 42.0], [37.0, 45.0, 51.0, 59.0]];
+
+/// A dark bar with a white square below it, as the version 1 detector was trained on.
+pub fn drone_with_parcel() -> Picture {
+    let colour = |x: u32, y: u32| {
+        let point = [x, y].map(|at| f64::from(at) + 0.5);
+        let inside = DRONE_AND_PARCEL.iter().position(|&it| PixelBox::from(it).contains(point));
+        Rgb([inside.map_or(130, |class| [20, 250][class]); 3])
+    };
+    Picture::from_image(RgbImage::from_fn(96, 96, colour)).unwrap()
+}
+
+#[test]
+fn a_version_1_detector_still_finds_its_objects() {
+    let detector = Detector::load(fixture("detector-v1.safetensors")).unwrap();
+    let found = detector.detect(drone_with_parcel().frame()).unwrap();
+    for (class, bounds) in ["drone", "parcel"].into_iter().zip(DRONE_AND_PARCEL) {
+        assert!(found.iter().any(|it| it.class == class && it.bounds.iou(&bounds.into()) > 0.5));
     }
 }
 

@@ -1,7 +1,7 @@
 //! DRONET's experiments on the Halmstad images, and the recipe of the built-in detector.
 //!
 //! With no arguments it scores the built-in detector. The other experiments train, which takes
-//! minutes, or an hour on one CPU core from scratch.
+//! minutes on a GPU and hours on a CPU.
 
 mod payloads;
 mod report;
@@ -15,8 +15,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Parser, ValueEnum};
 use cphy_examples::data_path;
 use cphy_vision::{
-    Class, Dataset, DetectSettings, Detector, FitSettings, Hardware, LabelledImage, Progress, Role, StopReason,
-    TrainSettings,
+    Class, Dataset, DetectSettings, Detector, FitSettings, Hardware, LabelledImage, Progress, Role,
+    StopReason, TrainSettings,
 };
 use serde::Deserialize;
 
@@ -50,7 +50,7 @@ enum Experiment {
     Report,
     /// Train a detector from scratch.
     Train,
-    /// Train a detector further on the training scenes.
+    /// Train a detector a little further on the training scenes.
     FineTune,
     /// Fine-tune a detector to tell the models of drone apart.
     DroneModels,
@@ -77,31 +77,34 @@ fn main() -> Result<()> {
             |image: &LabelledImage| arguments.hold_out.contains(&notes[&image.path].scene);
         (dataset.val, dataset.train) = dataset.train.into_iter().partition(is_held_out);
     }
-    let start =
-        || arguments.model.as_ref().map_or_else(|| Ok(Detector::embedded()), Detector::load);
+    let start = || {
+        arguments.model.as_ref().map_or_else(|| Ok(Detector::embedded().clone()), Detector::load)
+    };
     match arguments.experiment {
         Experiment::Report => {
             let settings = DetectSettings { hardware: arguments.hardware, ..Default::default() };
             report::all(&start()?.with_settings(settings)?, &dataset)
         }
         Experiment::Train => {
-            let recipe = recipe(192, [7, 32], 256, 0.005, 0.6);
+            let mut recipe = recipe(192, [60, 16], 256, 0.005);
+            (recipe.architecture.width, recipe.augmentation.clutter) = (0.5, 0.75);
             report::all(&arguments.fit(None, &dataset, recipe, "detector")?, &dataset)
         }
         Experiment::FineTune => {
-            let recipe = recipe(192, [3, 3], 32, 0.001, 0.3);
+            let mut recipe = recipe(128, [5, 8], 48, 0.0007);
+            recipe.augmentation.clutter = 0.75;
             report::all(&arguments.fit(Some(start()?), &dataset, recipe, "tuned")?, &dataset)
         }
         Experiment::DroneModels => {
             let dataset = by_drone_model(dataset, &notes);
-            let recipe = recipe(128, [2, 2], 16, 0.002, 0.3);
+            let recipe = recipe(128, [8, 8], 128, 0.002);
             let detector = arguments.fit(Some(start()?), &dataset, recipe, "drone-models")?;
             println!("{}", detector.evaluate(&dataset)?);
             Ok(())
         }
         Experiment::Payloads => {
             let drawn = payloads::generate(&dataset, &arguments.out.join("payloads"))?;
-            let recipe = recipe(128, [3, 3], 16, 0.003, 0.3);
+            let recipe = FitSettings { even_margins: false, ..recipe(128, [12, 8], 128, 0.003) };
             payloads::report(&arguments.fit(Some(start()?), &drawn, recipe, "payloads")?, &drawn)
         }
     }
@@ -112,17 +115,16 @@ fn recipe(
     [epochs, crops_per_image]: [usize; 2],
     batch_size: usize,
     learning_rate: f64,
-    warmup_epochs: f64,
 ) -> FitSettings {
     let default = FitSettings::default();
     let training = TrainSettings {
         epochs,
         batch_size,
         learning_rate,
-        warmup_epochs,
+        warmup_epochs: 0.5,
         ..default.training.clone()
     };
-    FitSettings { crop_px, crops_per_image, training, ..default }
+    FitSettings { crop_px, crops_per_image, training, even_margins: true, ..default }
 }
 
 impl Arguments {

@@ -5,7 +5,8 @@ use std::time::Instant;
 use anyhow::Result;
 use cphy_vision::image::imageops::crop_imm;
 use cphy_vision::{
-    Dataset, DetectSettings, Detector, Evaluation, Label, Outcome, Picture, PixelBox, Scores,
+    Dataset, DetectSettings, DetectionScores, Detector, DetectorEvaluation, Label, Outcome,
+    Picture, PixelBox,
 };
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -28,7 +29,7 @@ pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
     eprintln!("read, searched and scored in {:.1?}", began.elapsed());
 
     let eager = DetectSettings { min_score: 0.0, ..DetectSettings::default() };
-    let eager = detector.clone().with_settings(eager)?;
+    let eager = detector.with_settings(eager)?;
     for (name, gain, veil, noise) in WEATHERS {
         let outcomes = dataset.val.par_iter().enumerate().map(|(index, image)| {
             let (picture, labels) = image.load()?;
@@ -41,7 +42,7 @@ pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
             Ok(Outcome { labels, detections: eager.detect(Picture::from_image(image)?.frame())? })
         });
         let outcomes: Vec<_> = outcomes.collect::<Result<_>>()?;
-        let dimmed = Evaluation::of(&outcomes, &dataset.classes, evaluation.min_score)?;
+        let dimmed = DetectorEvaluation::of(&outcomes, &dataset.classes, evaluation.min_score)?;
         row(&format!("any, {name}"), dimmed.any_object);
         row(&format!("{}, {name}", dimmed.classes[0].class), dimmed.classes[0].scores);
     }
@@ -58,7 +59,7 @@ pub fn all(detector: &Detector, dataset: &Dataset) -> Result<()> {
     Ok(())
 }
 
-fn row(name: &str, scores: Option<Scores>) {
+fn row(name: &str, scores: Option<DetectionScores>) {
     scores.iter().for_each(|scores| println!("{name:30} {scores}"));
 }
 
