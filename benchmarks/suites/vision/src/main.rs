@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use cphy_bench_harness::{Result, Timed, serve, time};
 use cphy_nn::burn::tensor::{Device, Tensor};
 use cphy_nn::{ConvNet, FoldedNet, Images, Init, ModelFile, Pass, TrainSettings, Trainer, Weights};
-use cphy_vision::{Architecture, Dataset, DetectSettings, Detector, Evaluation, Outcome};
+use cphy_vision::{
+    Architecture, Dataset, DetectSettings, Detector, DetectorEvaluation, Outcome, Picture,
+    Precision,
+};
 use serde::Deserialize;
 
 /// Only every so many outputs are sent back to be compared.
@@ -22,6 +25,7 @@ enum Request {
         network: Network,
         side: usize,
         threads: usize,
+        precision: Precision,
     },
     Train {
         network: Network,
@@ -37,6 +41,18 @@ enum Request {
     Score {
         path: PathBuf,
     },
+    /// Answers with the image's mean byte.
+    Open {
+        path: PathBuf,
+    },
+    /// Answers with the best score in an image.
+    Find {
+        path: PathBuf,
+    },
+    /// Saves the built-in detector, and times reading it back.
+    Load {
+        path: PathBuf,
+    },
 }
 
 #[derive(Deserialize)]
@@ -44,6 +60,7 @@ enum Request {
 enum Network {
     Small,
     Paper,
+    Embedded,
 }
 
 impl Network {
@@ -51,10 +68,18 @@ impl Network {
         let architecture = match self {
             Self::Small => Architecture::default(),
             Self::Paper => Architecture::paper(),
+            Self::Embedded => return embedded_network(),
         };
         let network = ConvNet::new(architecture.graph(4)?, &mut Init::new(0, &Device::flex()));
         Ok(network.calibrated([Images { bytes: &pixels(1, 416), size: [416; 2] }]))
     }
+}
+
+fn embedded_network() -> Result<ConvNet> {
+    let bytes = include_bytes!("../../../../cphy-vision/models/detector.safetensors");
+    let file = ModelFile::<serde_json::Value>::from_bytes("detector", bytes)?;
+    let graph = Detector::embedded().architecture().graph(4)?;
+    Ok(file.weights.apply(ConvNet::new(graph, &mut Init::new(0, &Device::flex())))?)
 }
 
 /// The same bytes as `peers.py` makes.
@@ -71,8 +96,8 @@ fn main() -> Result<()> {
             file.save("graph", &path)?;
             time(|| ()).reply(Ok)
         }
-        Request::Infer { network, side, threads } => {
-            let (network, bytes) = (FoldedNet::new(&network.build()?), pixels(1, side));
+        Request::Infer { network, side, threads, precision } => {
+            let (network, bytes) = (FoldedNet::new(&network.build()?, precision), pixels(1, side));
             let images = Images { bytes: &bytes, size: [side; 2] };
             let timed = pool(threads)?.install(|| time(|| network.forward(images)));
             timed.reply(|heads| {
@@ -87,10 +112,23 @@ fn main() -> Result<()> {
             detect(&Dataset::open(dataset)?, &path)?;
             time(|| ()).reply(Ok)
         }
+        Request::Open { path } => time(|| Picture::open(&path)).reply(|picture| {
+            let bytes = picture?.into_image().into_raw();
+            Ok(bytes.iter().copied().map(f64::from).sum::<f64>() / bytes.len() as f64)
+        }),
+        Request::Find { path } => {
+            let (detector, picture) = (Detector::embedded(), Picture::open(path)?);
+            let timed = time(|| detector.detect(picture.frame()));
+            timed.reply(|found| Ok(found?.first().map_or(0.0, |surest| surest.score)))
+        }
+        Request::Load { path } => {
+            Detector::embedded().save(&path)?;
+            time(|| Detector::load(&path)).reply(|detector| Ok(detector?.classes().len()))
+        }
         Request::Score { path } => {
             let outcomes: Vec<Outcome> = serde_json::from_slice(&std::fs::read(path)?)?;
             let detector = Detector::embedded();
-            let timed = time(|| Evaluation::of(&outcomes, detector.classes(), 0.25));
+            let timed = time(|| DetectorEvaluation::of(&outcomes, detector.classes(), 0.25));
             timed.reply(|evaluation| Ok(evaluation?))
         }
     })
