@@ -32,7 +32,7 @@ pub struct DetectSettings {
     /// The most detections in a frame. Default 300.
     pub max_detections: usize,
     /// A larger frame is searched in overlapping tiles of this side, at full resolution. A multiple
-    /// of 32, from 384 to 4096. Default 1280.
+    /// of 32, from 384 to 4096. Default 2176, which cuts a 4K frame in two.
     pub tile_px: usize,
     /// Default the CPU.
     pub hardware: Hardware,
@@ -46,7 +46,7 @@ impl Default for DetectSettings {
             min_score: 0.25,
             max_overlap: 0.4,
             max_detections: 300,
-            tile_px: 1280,
+            tile_px: 2176,
             hardware: Hardware::Cpu,
             precision: Precision::Fastest,
         }

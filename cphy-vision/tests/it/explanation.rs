@@ -25,8 +25,9 @@ fn at(detections: Vec<Detection>, point: [f64; 2]) -> Detection {
 #[test]
 fn the_speck_drives_its_detection_and_its_neighbour_does_not() {
     // The speck is in the second tile, near a corner that the network sees padded.
-    let (detector, picture) =
-        (Detector::embedded(), sky_with([1400, 250], &[[1360, 210], [1300, 170]]));
+    let settings = cphy_vision::DetectSettings { tile_px: 1280, ..Default::default() };
+    let detector = Detector::embedded().with_settings(settings).unwrap();
+    let picture = sky_with([1400, 250], &[[1360, 210], [1300, 170]]);
     let found = at(detector.detect(picture.frame()).unwrap(), [1364.0, 212.0]);
     let explanation = detector.explain(picture.frame(), &found).unwrap();
     let (region, parts) = (explanation.region(), explanation.attribution());
