@@ -93,6 +93,16 @@ def frame(path: Path, width: int, height: int) -> Path:
     return path
 
 
+def labelled_frames(folder: Path) -> Path:
+    """Sixteen frames in the YOLO format, for training and for scoring."""
+    (folder / "labels").mkdir(parents=True)
+    (folder / "data.yaml").write_text("{train: images, val: images, names: [drone]}")
+    for index in range(16):
+        frame(folder / f"images/{index}.jpg", 640, 512)
+        (folder / f"labels/{index}.txt").write_text("0 0.5 0.5 0.06 0.05")
+    return folder
+
+
 def labelled_flights(folder: Path) -> Path:
     """Four flights of each of two classes, whose vehicle is declared."""
     for index in range(8):

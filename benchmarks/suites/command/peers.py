@@ -143,6 +143,24 @@ def frames(commands: Commands) -> None:
         )
 
 
+def detectors(commands: Commands) -> None:
+    folder, count = inputs.labelled_frames(commands.folder / "frames"), 16
+    # The built-in network takes 25,000 operations a pixel, and the default one 8,100.
+    commands.compare(
+        f"eval detector, {count} frames",
+        ["eval", "detector", folder],
+        arithmetic_limit(count * 640 * 512 * 25_000, 32),
+        lambda ours, _: ours["any_object"]["labels"] == count,
+    )
+    # A step costs three passes. Calibrating, validating twice and scoring each add one.
+    commands.compare(
+        f"train detector, {count} frames",
+        ["train", "detector", folder, "--epochs", "1", "--force", "--output", folder / "model"],
+        arithmetic_limit(count * (6 * 256 * 256 + 640 * 512) * 8_100, 32),
+        lambda ours, _: len(ours["history"]) == 1,
+    )
+
+
 def training(commands: Commands) -> None:
     folder = commands.folder
     flights, settings = inputs.labelled_flights(folder / "flights"), folder / "settings.json"
@@ -185,7 +203,7 @@ def main() -> None:
             {"Python, empty script": command_side(sys.executable, "-c", "")},
             lambda ours, _: np.testing.assert_equal(ours.split()[0], "cphy-bench-command"),
         )
-        for cases in (logs, live, telemetry, frames, training):
+        for cases in (logs, live, telemetry, frames, detectors, training):
             cases(commands)
 
 

@@ -1,3 +1,5 @@
+#![expect(clippy::manual_is_multiple_of, reason = "kernels have only the operator")]
+
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
