@@ -145,11 +145,11 @@ def frames(commands: Commands) -> None:
 
 def detectors(commands: Commands) -> None:
     folder, count = inputs.labelled_frames(commands.folder / "frames"), 16
-    # The built-in network takes 25,000 operations a pixel, and the default one 8,100.
+    # The built-in network takes 20,000 operations a pixel, and the default one 8,100.
     commands.compare(
         f"eval detector, {count} frames",
         ["eval", "detector", folder],
-        arithmetic_limit(count * 640 * 512 * 25_000, 32),
+        arithmetic_limit(count * 640 * 512 * 20_000, 32),
         lambda ours, _: ours["any_object"]["labels"] == count,
     )
     # A step costs three passes. Calibrating, validating twice and scoring each add one.
