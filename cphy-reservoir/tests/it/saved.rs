@@ -113,7 +113,7 @@ fn damaged_newer_and_oversized_files_are_refused_by_cause() {
     }
     let huge = tempfile::NamedTempFile::new().unwrap();
     huge.as_file().set_len(3 << 30).unwrap();
-    assert!(Forecaster::load(huge.path()).unwrap_err().to_string().contains("2 GiB"));
+    assert!(Forecaster::load(huge.path()).unwrap_err().to_string().contains("2048 MiB"));
 }
 
 /// Changes one leaf of `value`.
