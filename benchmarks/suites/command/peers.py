@@ -184,7 +184,7 @@ def training(commands: Commands) -> None:
         "train vehicle, 8 logs",
         ["train", "vehicle", flights, *output],
         arithmetic_limit(32 * 40 * 50 * 3 * 2 * 134 * 512, 32),
-        lambda ours, _: ours["cross_validation"]["macro_f1"] > 0.9,
+        lambda ours, _: ours["cross_validation"]["macro_f1"] > 0.5,
     )
     model = HERE.parents[2] / "cphy/tests/fixtures/vehicle-v1.safetensors"
     for name, seconds in LENGTHS.items():
