@@ -57,18 +57,10 @@ impl Detector {
         files: &[PathBuf],
         annotate_into: Option<&Path>,
     ) -> Result<DetectionReport, Error> {
-        let copy_of = |file: &Path| {
-            let mut name = file.file_name().unwrap_or_default().to_owned();
-            name.push(".detections.png");
-            annotate_into.map(|folder| folder.join(name))
-        };
+        let copy_of =
+            |file: &Path| annotate_into.map(|folder| named_after(file, ".detections.png", folder));
         if let Some(folder) = annotate_into {
-            let mut taken: BTreeSet<PathBuf> = files.iter().cloned().collect();
-            let mut copies = files.iter().filter_map(|file| copy_of(file));
-            if let Some(path) = copies.find(|copy| !taken.insert(copy.clone())) {
-                return Err(Error::WouldOverwrite { path });
-            }
-            fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+            make_room(folder, files, files.iter().filter_map(|file| copy_of(file)))?;
         }
         let images = files.par_iter().map(|file| {
             let mut picture = Picture::open(file)?;
@@ -85,6 +77,26 @@ impl Detector {
         let images: Vec<Result<_, Error>> = images.collect();
         Ok(DetectionReport { images: images.into_iter().collect::<Result<_, _>>()? })
     }
+}
+
+/// The path in `folder` that has the name of `file` and then `ending`.
+pub(crate) fn named_after(file: &Path, ending: &str, folder: &Path) -> PathBuf {
+    let mut name = file.file_name().unwrap_or_default().to_owned();
+    name.push(ending);
+    folder.join(name)
+}
+
+/// Makes `folder`, unless one of the `outputs` would replace an input or another output.
+pub(crate) fn make_room(
+    folder: &Path,
+    inputs: &[PathBuf],
+    mut outputs: impl Iterator<Item = PathBuf>,
+) -> Result<(), Error> {
+    let mut taken: BTreeSet<PathBuf> = inputs.iter().cloned().collect();
+    if let Some(path) = outputs.find(|path| !taken.insert(path.clone())) {
+        return Err(Error::WouldOverwrite { path });
+    }
+    fs::create_dir_all(folder).map_err(Error::writing(folder))
 }
 
 /// Fits a detector to the YOLO-format `dataset`, saves it as `model`, and scores it.

@@ -2,21 +2,12 @@
 //!
 //! Give it an image file, or it takes one from the outside data.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
-use cphy_examples::data_path;
-use cphy_vision::{Dataset, Detector, Observation, Picture, ThreatSettings};
+use cphy_examples::given_or_sample_image;
+use cphy_vision::{Detector, Observation, Picture, ThreatSettings};
 
 fn main() -> Result<()> {
-    let file = match std::env::args_os().nth(1) {
-        Some(file) => PathBuf::from(file),
-        None => {
-            let dataset = Dataset::open(data_path("images/halmstad-visible")?)?;
-            let mut drones = dataset.val.into_iter().filter(|image| image.labels[0].class == 0);
-            drones.next().context("no image of a drone")?.path
-        }
-    };
+    let file = given_or_sample_image()?;
     let (detector, mut picture) = (Detector::embedded(), Picture::open(&file)?);
     let detections = detector.detect(picture.frame())?;
 

@@ -2,12 +2,10 @@
 //!
 //! Give it an image file, or it takes one from the outside data.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
-use cphy_examples::data_path;
+use cphy_examples::given_or_sample_image;
 use cphy_intent::{IntentModel, Mission, SensorPreset};
-use cphy_vision::{Dataset, Detector, Picture};
+use cphy_vision::{Detector, Picture};
 
 fn main() -> Result<()> {
     let survey = SensorPreset::Gps.observe(&Mission::Mapping.fly(6).trajectory, 0)?;
@@ -15,14 +13,7 @@ fn main() -> Result<()> {
     let verdict = model.analyze(&survey)?.intent.label;
     println!("A simulated survey:\n{}\n", model.explain(&survey, &verdict, &Default::default())?);
 
-    let file = match std::env::args_os().nth(1) {
-        Some(file) => PathBuf::from(file),
-        None => {
-            let dataset = Dataset::open(data_path("images/halmstad-visible")?)?;
-            let mut drones = dataset.val.into_iter().filter(|image| image.labels[0].class == 0);
-            drones.next().context("no image of a drone")?.path
-        }
-    };
+    let file = given_or_sample_image()?;
     let (detector, picture) = (Detector::embedded(), Picture::open(&file)?);
     let detections = detector.detect(picture.frame())?;
     let found = detections.first().context("nothing was detected")?;

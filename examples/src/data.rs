@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use cphy_vision::Dataset;
 use serde::Deserialize;
 
 /// The path of `name` within the folder of outside data, which `CPHY_DATA` names.
@@ -11,6 +12,19 @@ pub fn data_path(name: &str) -> Result<PathBuf> {
     let folder = std::env::var_os("CPHY_DATA")
         .context("this example reads outside data: set CPHY_DATA (see docs/data.md)")?;
     Ok(PathBuf::from(folder).join(name))
+}
+
+/// The file that the first argument names, or else an image of a drone from the outside data.
+///
+/// # Errors
+/// If there is neither.
+pub fn given_or_sample_image() -> Result<PathBuf> {
+    if let Some(file) = std::env::args_os().nth(1) {
+        return Ok(file.into());
+    }
+    let dataset = Dataset::open(data_path("images/halmstad-visible")?)?;
+    let mut drones = dataset.val.into_iter().filter(|image| image.labels[0].class == 0);
+    Ok(drones.next().context("no image of a drone")?.path)
 }
 
 /// A row of `flights/manifest.csv`.

@@ -6,7 +6,7 @@ mod figure;
 mod flights;
 
 pub use baselines::{LinearRegressor, RandomForest};
-pub use data::{ManifestRow, data_path, flight_manifest};
+pub use data::{ManifestRow, data_path, flight_manifest, given_or_sample_image};
 pub use figure::{Panel, save_figure};
 pub use flights::Folds;
 

@@ -1,6 +1,5 @@
 //! Which pixels drove a detection.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +14,7 @@ use rayon::prelude::*;
 use super::tiles::{self, Tile};
 use super::{Detector, candidates};
 use crate::architecture::{ANCHORS, BOX_FIELDS, STRIDE_PX};
+use crate::files::{make_room, named_after};
 use crate::picture::check_size;
 use crate::{Error, Explanation, Picture};
 
@@ -111,20 +111,11 @@ impl Detector {
     /// # Errors
     /// As [`detect_files`](Self::detect_files).
     pub fn explain_files(&self, files: &[PathBuf], folder: &Path) -> Result<Vec<PathBuf>, Error> {
-        let paths_of = |file: &PathBuf| {
-            let name = file.file_name().unwrap_or_default().to_owned();
-            (1..=EXPLAINED_PER_FILE).map(move |number| {
-                let mut name = name.clone();
-                name.push(format!(".explanation-{number}.png"));
-                folder.join(name)
-            })
+        let paths_of = |file: &PathBuf| -> Vec<PathBuf> {
+            let path = |number| named_after(file, &format!(".explanation-{number}.png"), folder);
+            (1..=EXPLAINED_PER_FILE).map(path).collect()
         };
-        let mut taken: BTreeSet<PathBuf> = files.iter().cloned().collect();
-        if let Some(path) = files.iter().flat_map(paths_of).find(|path| !taken.insert(path.clone()))
-        {
-            return Err(Error::WouldOverwrite { path });
-        }
-        std::fs::create_dir_all(folder).map_err(Error::writing(folder))?;
+        make_room(folder, files, files.iter().flat_map(paths_of))?;
         let mut written = Vec::new();
         for file in files {
             let picture = Picture::open(file)?;

@@ -92,8 +92,10 @@ impl Sprite {
         let is_inverted = random.random_bool(0.1);
         // A sharper camera would show hard edges and the object's own colour. Without this, only
         // drawn scenery would have those, and the detector would learn to ignore them.
-        let flat = random.random_bool(0.25).then(|| paint(0.75, 15.0, random));
-        let densest = self.pixels.iter().fold(0.1, |densest, colour| colour[3].max(densest));
+        let flat = random.random_bool(0.25).then(|| {
+            let densest = self.pixels.iter().fold(0.1, |densest, colour| colour[3].max(densest));
+            (paint(0.75, 15.0, random), densest)
+        });
         let patch = PixelBox { min: [0.0; 2], max: self.size.map(|side| side as f64) };
         let ([columns, rows], mut painted) = (canvas.cover(&warp.carry(&patch)), Vec::new());
         for y in rows {
@@ -101,14 +103,18 @@ impl Sprite {
             for (x, colour) in columns.clone().zip(colours) {
                 let (at, colour) = (y * canvas.side + x, colour.unwrap_or_default());
                 let (old, share) = (canvas.pixels[at], colour[3]);
+                if let Some((flat, densest)) = flat {
+                    let outline = (6.0 * (share / densest - 0.35)).clamp(0.0, 1.0);
+                    painted.push((at, mix(old, flat, outline)));
+                    continue;
+                }
                 let lift = if is_inverted { 255.0 * share - 2.0 * brightness(colour) } else { 0.0 };
                 let tint = tint_of(old);
                 let new = std::array::from_fn(|i| {
                     let own = gain * (colour[i] + lift - retint * share * self.tint[i]);
                     old[i] + opacity * (own + share * (retint * tint[i] - old[i]))
                 });
-                let outline = (6.0 * (share / densest - 0.35)).clamp(0.0, 1.0);
-                painted.push((at, flat.map_or(new, |flat| mix(old, flat, outline))));
+                painted.push((at, new));
             }
         }
         painted
