@@ -36,7 +36,8 @@ pub struct DetectSettings {
     pub tile_px: usize,
     /// Default the CPU.
     pub hardware: Hardware,
-    /// On the CPU. Default the fastest, which moves scores by a few thousandths on some processors.
+    /// On the CPU. Default the fastest, which on some processors moves the built-in detector's
+    /// scores by less than 0.03.
     pub precision: Precision,
 }
 

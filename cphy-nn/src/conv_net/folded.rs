@@ -19,7 +19,8 @@ use crate::kernels::{
 #[non_exhaustive]
 pub enum Precision {
     /// Weights and maps in bfloat16 where that is faster (AMD's Zen 4 and later), and `f32`
-    /// elsewhere. Sums are always `f32`. Outputs then move by about a hundredth of their spread.
+    /// elsewhere. Sums are always `f32`. Each layer then rounds to 8 significant bits, which a
+    /// deep, untrained network can magnify.
     #[default]
     Fastest,
     /// `f32` on every processor.
